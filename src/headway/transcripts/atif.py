@@ -1,0 +1,205 @@
+"""Reads the Agent Trajectory Interchange Format (ATIF), in any version."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+from headway.core.calls import ToolResult, Usage
+from headway.core.errors import InputError
+from headway.spend.fields import count, mapping, mappings
+from headway.transcripts.fields import content_text, flag, identifier, integer, micro_dollars, moment, text, tool_call
+from headway.transcripts.jsonfile import MAX_RECORD, Record, problem, read_json
+from headway.transcripts.recording import Recording, Step, title_of
+
+_MAX_SUBAGENT_DEPTH = 16
+_SOURCES = {"user": "user", "agent": "agent", "assistant": "agent"}
+
+_Json = Mapping[str, object]
+
+
+def recognises(value: object) -> bool:
+    record = mapping(value)
+    if text(record.get("schema_version")).upper().startswith("ATIF"):
+        return True
+    return any("source" in step and "step_id" in step for step in mappings(record.get("steps")))
+
+
+def read(record: Record, path: str) -> Iterator[Recording | InputError]:
+    trajectory = mapping(record.value)
+    if not recognises(trajectory):
+        yield problem(path, "not an ATIF trajectory", record.line)
+        return
+    reader = _Reader(path, record.line)
+    steps = list(reader.steps(trajectory, path, None, 0))
+    yield from reader.problems
+    if isinstance(trajectory.get("steps"), list):
+        run_id = identifier(trajectory.get("session_id")) or identifier(trajectory.get("trajectory_id"))
+        run_id = run_id or f"{text(path)}:{record.line}"
+        agent = text(mapping(trajectory.get("agent")).get("name")) or "unknown"
+        yield Recording(run_id, title_of(steps, agent), agent, path, steps)
+
+
+def subagent_files(path: str) -> list[str]:
+    """The files that a .json trajectory refers to, found without parsing it."""
+    try:
+        if not path.endswith(".json") or not os.path.isfile(path) or os.path.getsize(path) > MAX_RECORD:
+            return []
+        with open(path, "rb") as file:
+            content = file.read()
+        names = [json.loads(name) for name in re.findall(rb'"trajectory_path"\s*:\s*("[^"\n]{1,4096}")', content)]
+    except (OSError, ValueError):
+        return []
+    files = (_referenced_file(path, name) for name in names) if b'"subagent_trajectory_ref"' in content else ()
+    return [file for file in files if file and file != os.path.realpath(path)]
+
+
+def _referenced_file(path: str, name: str) -> str | None:
+    """A record may be a stranger's, so it can refer only to files in or below its own folder."""
+    if not name or "\0" in name:
+        return None
+    folder = os.path.realpath(os.path.dirname(path))
+    target = os.path.realpath(os.path.join(folder, name))
+    return target if target.startswith(os.path.join(folder, "")) and os.path.isfile(target) else None
+
+
+class _Reader:
+    """Walks one trajectory and, each once, those of its sub-agents."""
+
+    def __init__(self, path: str, line: int) -> None:
+        self.problems: list[InputError] = []
+        self._path = path
+        self._line = line
+        self._files_read = {os.path.realpath(path)}
+        self._subagents = 0
+
+    def steps(self, trajectory: _Json, path: str, agent: str | None, depth: int) -> Iterator[Step]:
+        records = trajectory.get("steps")
+        if not isinstance(records, list):
+            self._report('the trajectory has no "steps" array')
+            return
+        model = text(mapping(trajectory.get("agent")).get("model_name")) or None
+        embedded = mappings(trajectory.get("subagent_trajectories"))
+        unreadable = []
+        for position, value in enumerate(records, 1):
+            record = mapping(value)
+            source = text(record.get("source")).lower()
+            if source not in _SOURCES and source != "system":
+                unreadable.append(position)
+                continue
+            # Copied context repeats steps that another trajectory holds, and that were paid for there.
+            if record.get("is_copied_context") is True:
+                continue
+            results = mappings(mapping(record.get("observation")).get("results"))
+            if source != "system":
+                yield _step(record, position, _SOURCES[source], results, model, agent)
+            for result in results:
+                for reference in mappings(result.get("subagent_trajectory_ref")):
+                    yield from self._referenced_steps(reference, embedded, path, depth)
+        for child in embedded:
+            yield from self._subagent_steps(child, path, depth)
+        if unreadable:
+            others = f" and {len(unreadable) - 1} more" if unreadable[1:] else ""
+            self._report(f'left out step {unreadable[0]}{others}: "source" must be user, agent or system')
+
+    def _referenced_steps(self, reference: _Json, embedded: list[_Json], path: str, depth: int) -> Iterator[Step]:
+        for index, child in enumerate(embedded):
+            if _name(child) == _name(reference):
+                yield from self._subagent_steps(embedded.pop(index), path, depth)
+                return
+        # Trajectories are often passed on without the files that they refer to, so a missing one is no fault.
+        file = _referenced_file(path, text(reference.get("trajectory_path")))
+        if file and file not in self._files_read:
+            self._files_read.add(file)
+            for item in read_json(file):
+                if isinstance(item, InputError):
+                    self.problems.append(item)
+                else:
+                    yield from self._subagent_steps(mapping(item.value), file, depth)
+                break
+
+    def _subagent_steps(self, trajectory: _Json, path: str, depth: int) -> Iterator[Step]:
+        self._subagents += 1
+        if depth == _MAX_SUBAGENT_DEPTH:
+            self._report(f"left out sub-agents nested deeper than the limit of {_MAX_SUBAGENT_DEPTH}")
+            return
+        yield from self.steps(trajectory, path, _name(trajectory) or f"sub-agent-{self._subagents}", depth + 1)
+
+    def _report(self, cause: str) -> None:
+        self.problems.append(problem(self._path, cause, self._line))
+
+
+def _name(trajectory: _Json) -> str:
+    return identifier(trajectory.get("trajectory_id")) or identifier(trajectory.get("session_id"))
+
+
+def _step(
+    record: _Json, position: int, source: str, results: list[_Json], model: str | None, agent: str | None
+) -> Step:
+    number = integer(record.get("step_id"))
+    at = moment(record.get("timestamp"))
+    step = Step(position if number is None else number, source, at, content_text(record.get("message")), agent=agent)
+    if source == "user":
+        return step
+    calls = mappings(record.get("tool_calls"))
+    answers, strays = _pair(calls, results)
+    metrics = mapping(record.get("metrics"))
+    return step._replace(
+        calls=tuple(
+            (tool_call(call.get("function_name"), call.get("arguments")), _result(answer))
+            for call, answer in zip(calls, answers, strict=True)
+        ),
+        rejected="\n".join(filter(None, map(_output, strays))) or None,
+        model=text(record.get("model_name")) or model,
+        usage=_usage(metrics),
+        cost=micro_dollars(metrics.get("cost_usd")),
+    )
+
+
+def _pair(calls: list[_Json], results: list[_Json]) -> tuple[list[list[_Json]], list[_Json]]:
+    """The results of each call, and those that answer none."""
+    answers: list[list[_Json]] = [[] for _ in calls]
+    # Some models give several calls one id; their results then come in order.
+    places: dict[str, list[int]] = {}
+    for index in reversed(range(len(calls))):
+        places.setdefault(identifier(calls[index].get("tool_call_id")), []).append(index)
+    unnamed = []
+    for result in results:
+        call_id = identifier(result.get("source_call_id"))
+        if call_id and (place := places.get(call_id)):
+            answers[place.pop() if place[1:] else place[0]].append(result)
+        elif result.get("content") is not None and not (result.get("subagent_trajectory_ref") and not calls):
+            unnamed.append(result)
+    # Matched from the end: a terminal agent sends several commands and then records one view of the screen.
+    for answer in reversed(answers):
+        if unnamed and not answer:
+            answer.append(unnamed.pop())
+    return answers, unnamed
+
+
+def _output(result: _Json) -> str:
+    content = result.get("content")
+    if content is None or isinstance(content, str) or any("type" in part for part in mappings(content)):
+        return content_text(content)
+    # Structured content is outside the format, but two different results must not read as the same.
+    return json.dumps(tool_call("", {"content": content}).arguments["content"], ensure_ascii=False)
+
+
+def _result(parts: list[_Json]) -> ToolResult | None:
+    if not parts:
+        return None
+    extra = mapping(parts[-1].get("extra"))
+    return ToolResult("\n".join(map(_output, parts)), integer(extra.get("exit_code")), flag(extra.get("is_error")))
+
+
+def _usage(metrics: _Json) -> Usage | None:
+    extra = mapping(metrics.get("extra"))
+    usage = Usage(
+        input=count(metrics.get("prompt_tokens")),
+        output=count(metrics.get("completion_tokens")),
+        cache_read=count(metrics.get("cached_tokens")),
+        cache_write=count(extra.get("cache_creation_input_tokens")),
+        cache_write_long=count(mapping(extra.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+        reasoning=count(extra.get("reasoning_tokens") or extra.get("reasoning_output_tokens")),
+    )
+    return usage if usage.input or usage.output else None

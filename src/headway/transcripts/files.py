@@ -1,0 +1,65 @@
+"""Finds recorded runs on disk and hands each file to the reader that recognises its content."""
+
+import os
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from headway.core.errors import InputError
+from headway.transcripts import atif
+from headway.transcripts.jsonfile import Progress, Record, problem, read_json
+from headway.transcripts.recording import Recording
+
+# A file is foreign when none of this many first records is recognised.
+_RECORDS_TO_RECOGNISE = 200
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz", ".ndjson.gz", ".json.xz", ".jsonl.xz", ".ndjson.xz")
+_FOREIGN = "not a recorded run (expected ATIF, or a Claude Code, Codex, Gemini CLI or Pi session)"
+
+
+def read_recordings(path: str, on_progress: Progress | None = None) -> Iterator[Recording | InputError]:
+    """The runs in one file, one at a time. Faults are yielded, not raised, and the rest is still read.
+
+    `on_progress` is told how many bytes of the file on disk have been read so far.
+    """
+    if os.path.isdir(path):
+        yield problem(path, "no .json or .jsonl file was found in this folder")
+        return
+    items = read_json(path, on_progress)
+    head: list[Record | InputError] = []
+    for item in items:
+        if isinstance(item, Record) and atif.recognises(item.value):
+            for entry in chain(head, [item], items):
+                yield from atif.read(entry, path) if isinstance(entry, Record) else [entry]
+            return
+        head.append(item)
+        if len(head) == _RECORDS_TO_RECOGNISE:
+            break
+    if not head:
+        yield problem(path, "the file is empty")
+    else:
+        yield head[0] if isinstance(head[0], InputError) else problem(path, _FOREIGN)
+
+
+def find_files(paths: Iterable[str]) -> Iterator[str]:
+    """Each path once, with a folder replaced by the JSON files below it, sorted, less those of sub-agents.
+
+    A missing path or a folder without such files is passed on, for `read_recordings` to report.
+    """
+    seen = set()
+    for path in paths:
+        for file in _runs_below(path) or [path]:
+            if (real := os.path.realpath(file)) not in seen:
+                seen.add(real)
+                yield file
+
+
+def _runs_below(folder: str) -> list[str]:
+    files: list[str] = []
+    # A folder that cannot be listed is kept, so that it is reported rather than silently missed.
+    for parent, _, names in os.walk(folder, onerror=lambda error: files.append(error.filename)):
+        # macOS leaves a "._" file of attributes beside each file that it copies.
+        wanted = (name for name in names if name.lower().endswith(_SUFFIXES) and not name.startswith("._"))
+        files.extend(os.path.join(parent, name) for name in wanted)
+    if len(files) > 1:
+        owned = {child for file in files for child in atif.subagent_files(file)}
+        files = [file for file in files if os.path.realpath(file) not in owned]
+    return sorted(files)

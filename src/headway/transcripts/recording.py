@@ -1,0 +1,50 @@
+"""What every reader produces."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from headway.core.calls import ToolCall, ToolResult, Usage
+
+_TITLE_LENGTH = 80
+
+
+class Step(NamedTuple):
+    """One message of the user, or one reply of the model with its tool calls."""
+
+    # The ATIF step_id, which a sub-agent counts apart from its parent. Native records are counted from 1.
+    number: int
+    # "user" or "agent".
+    source: str
+    # Seconds since the epoch.
+    at: float | None = None
+    text: str = ""
+    # A call has no result when none was recorded, or when the user refused or interrupted it.
+    calls: tuple[tuple[ToolCall, ToolResult | None], ...] = ()
+    # An observation that answers no call, such as the harness refusing the format of the reply.
+    rejected: str | None = None
+    model: str | None = None
+    usage: Usage | None = None
+    # Micro-dollars, when the record states them.
+    cost: int | None = None
+    # The sub-agent that took the step; None for the main agent.
+    agent: str | None = None
+
+
+class Recording(NamedTuple):
+    run_id: str
+    title: str
+    agent: str
+    path: str
+    steps: Iterable[Step]
+
+
+def title_of(steps: Iterable[Step], fallback: str) -> str:
+    """The first line of the first prompt that is more than markup, fit to print on one line."""
+    prompts = (step.text for step in steps if step.source == "user" and step.agent is None)
+    for prompt in prompts:
+        for line in prompt[:4000].splitlines():
+            words = "".join(c if c.isprintable() else " " for c in line).strip("# ").split()
+            title = " ".join(words)
+            if title and not (title.startswith("<") and title.endswith(">")):
+                return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
+    return fallback
