@@ -1,0 +1,54 @@
+"""Decide which runners wrote a command's output, and hand it to their readers."""
+
+import re
+from importlib import import_module
+
+from headway.signals.terminal import plain
+
+from .command import Command
+from .report import TestReport, merge
+
+# A reader is imported only when the output holds one of its markers.
+_MARKERS = {
+    "pytest": ("test session starts", ".py::", "%]\n"),
+    "unittest": (") ... ", "FAIL: test", "ERROR: test", "FAILED ("),
+}
+# The totals of both end in a duration, after too many different words to list.
+_DURATION = r" in \d+\.\d+ ?s"
+_TIMED = ("pytest", "unittest")
+
+# What a shell reports for a program that was timed out, interrupted, aborted or killed.
+_KILLED = frozenset({124, 130, 134, 137, 139, 143})
+
+
+def read_console(output: str, command: str = "", exit_code: int | None = None) -> TestReport | None:
+    """Read the test results in a command's output, or return None when it holds none."""
+    text = plain(output)
+    readers = _marked_readers(text)
+    if not readers:
+        return None
+    parsed = Command(command)
+    if parsed.only_shows_source():
+        return None
+    reports = _read(readers, text, parsed)
+    if not reports:
+        return None
+    report = merge(reports)
+    killed = exit_code is not None and (exit_code < 0 or exit_code in _KILLED) and exit_code != report.failed
+    none_ran = report.passed == 0 and report.failed == 0 and not report.skipped
+    return report._replace(partial=True) if killed or none_ran else report
+
+
+def _marked_readers(text: str) -> list[str]:
+    readers = list(_TIMED) if re.search(_DURATION, text) else []
+    for reader, markers in _MARKERS.items():
+        for marker in markers:
+            if marker in text:
+                if reader not in readers:
+                    readers.append(reader)
+                break
+    return readers
+
+
+def _read(readers: list[str], text: str, command: Command) -> list[TestReport]:
+    return [report for name in readers for report in import_module(f"{__package__}.{name}").read(text, command)]

@@ -1,0 +1,49 @@
+"""Small tools that the console readers share."""
+
+import re
+
+# No verdict or test id is this long. Cutting here bounds the work of every pattern on every line.
+MAX_LINE = 2000
+# JavaScript runners report a file that did not load as a test with the name of the file.
+SCRIPT_FILE = r"(?:/.*|\S+)\.[cm]?[jt]sx?"
+
+
+def lines(text: str) -> list[str]:
+    return [line[:MAX_LINE].rstrip() for line in text.split("\n")]
+
+
+def counts(summary: str) -> dict[str, int]:
+    """Read "2 failed, 1 passed" as {"failed": 2, "passed": 1}."""
+    found: dict[str, int] = {}
+    for number, word in re.findall(r"\b(\d{1,9}) ([a-z]+)", summary):
+        found.setdefault(word, int(number))
+    return found
+
+
+class Outline:
+    """The suites that enclose a line, in output that nests them by indentation."""
+
+    _MAX_DEPTH = 50
+
+    def __init__(self) -> None:
+        self._open: list[tuple[int, str]] = []
+
+    def enter(self, indent: int, title: str) -> None:
+        self.leave(indent)
+        if len(self._open) < self._MAX_DEPTH:
+            self._open.append((indent, title))
+
+    def leave(self, indent: int) -> str | None:
+        """Close the suites at this indent or deeper, and return the title of the outermost of them."""
+        title = None
+        while self._open and self._open[-1][0] >= indent:
+            title = self._open.pop()[1]
+        return title
+
+    def path(self, indent: int, title: str) -> list[str]:
+        self.leave(indent)
+        return [*(suite for _, suite in self._open), title]
+
+
+def indent_of(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
