@@ -10,7 +10,6 @@ from headway.signals.testrunners import read_console, read_junit
 
 DATA = Path(__file__).parents[1] / "data" / "test-output"
 EXPECTED = json.loads((DATA / "expected.json").read_text(encoding="utf-8"))
-EXPECTED = {k: v for k, v in EXPECTED.items() if k.endswith("xml") or k.startswith(("pytest", "unittest"))}
 
 
 @pytest.mark.parametrize("name", EXPECTED)

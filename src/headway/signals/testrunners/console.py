@@ -12,6 +12,12 @@ from .report import TestReport, merge
 _MARKERS = {
     "pytest": ("test session starts", ".py::", "%]\n"),
     "unittest": (") ... ", "FAIL: test", "ERROR: test", "FAILED ("),
+    "jest": ("Tests:  ", "● ", "✕ "),
+    "vitest": (" Tests  ", " RUN  v", "⎯ Failed "),
+    "mocha": (" passing (", " Exception during run: "),
+    "node": ("# Subtest: ", "# duration_ms ", "\u2139 fail ", "▶ "),
+    "go": ("--- FAIL: ", "--- PASS: ", "ok  \t", "FAIL\t", '"Action":"', "DONE "),
+    "cargo": ("test result: ", "... FAILED", "error: could not compile `"),
 }
 # The totals of both end in a duration, after too many different words to list.
 _DURATION = r" in \d+\.\d+ ?s"
