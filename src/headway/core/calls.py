@@ -14,6 +14,8 @@ class ToolResult(NamedTuple):
     exit_code: int | None = None
     # None when the source does not say; the output is then read for signs of failure.
     is_error: bool | None = None
+    # The real result cannot be seen (a stream, a handle), so it is never taken to equal another.
+    is_opaque: bool = False
 
 
 class Usage(NamedTuple):
@@ -26,3 +28,6 @@ class Usage(NamedTuple):
     # The part of `cache_write` that is kept for the provider's longer, dearer term.
     cache_write_long: int = 0
     reasoning: int = 0
+    web_searches: int = 0
+    # "batch", "flex", "priority", "fast" and the like; empty for standard service.
+    service_tier: str = ""

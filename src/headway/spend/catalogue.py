@@ -1,0 +1,84 @@
+"""Finds a model in the bundled price snapshot, under any of the names that people call it by."""
+
+import json
+import os
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+# The snapshot is written by scripts/update_prices.py, which describes its shape.
+Entry = dict[str, Any]
+
+_LONGEST_NAME = 300
+
+
+def snapshot_origin() -> str:
+    """Where the bundled prices come from, as in "genai-prices 0.4.0, 2026-12-25"."""
+    return "{source} {version}, {date}".format_map(_snapshot())
+
+
+@lru_cache(maxsize=256)
+def spellings(model: str) -> tuple[str, ...]:
+    """The name in lower case and then, if that differs, without what routers and clouds add to it."""
+    given = model.strip().lower()
+    if len(given) > _LONGEST_NAME:
+        return (given,)
+    # anthropic/claude-..., models/gemini-..., a Vertex resource path, a Bedrock ARN; Claude Code's "[1m]".
+    name = given.rpartition("/")[2].partition("[")[0]
+    # openai:gpt-5, but not a fine-tune's ft:gpt-4o:... or a tag such as deepseek-chat:free.
+    prefix, _, rest = name.partition(":")
+    if prefix.replace("_", "-").partition("-")[0] in ("openai", "anthropic", "google", "azure", "bedrock") and rest:
+        name = rest
+    # Bedrock: us.anthropic.claude-sonnet-4-5-20250929-v1:0.
+    if "anthropic." in name:
+        name = re.sub(r"(?<!claude)-v\d+(:\w+)*$", "", name.partition("anthropic.")[2])
+    return (given,) if name == given else (given, name)
+
+
+@lru_cache(maxsize=256)
+def find_model(model: str) -> Entry | None:
+    names = spellings(model)
+    name = names[-1]
+    if len(name) > _LONGEST_NAME or _is_self_hosted_or_free(names[0]):
+        return None
+    # Vertex writes the version after "@", as in claude-opus-4@20250514; few rules list that spelling.
+    candidates = dict.fromkeys([name, name.replace("@", "-"), name.partition("@")[0]])
+    return next(filter(None, map(_listed, candidates)), None)
+
+
+def _listed(name: str) -> Entry | None:
+    makers = _snapshot()["makers"]
+    # A name that shows its maker is looked for there alone, which spares compiling the others' patterns.
+    own = next(([maker] for maker in makers if maker["match"] and _matches(maker["match"], name)), makers)
+    return next((entry for maker in own for entry in maker["models"] if _matches(entry["match"], name)), None)
+
+
+def _is_self_hosted_or_free(name: str) -> bool:
+    """Such a model is not billed at its maker's price: ollama/deepseek-r1, deepseek-r1:14b, kimi-k2:free."""
+    tag = name.partition(":")[2]
+    is_size = tag.partition("b")[0].replace(".", "").isdecimal() and "b" in tag
+    return name.startswith(("ollama", "hosted_vllm/", "lm_studio/")) or tag == "free" or is_size
+
+
+def _matches(rule: list[Any], name: str) -> bool:
+    match rule:
+        case ["equals", text]:
+            return bool(name == text)
+        case ["starts_with", text]:
+            return name.startswith(text)
+        case ["ends_with", text]:
+            return name.endswith(text)
+        case ["contains", text]:
+            return text in name
+        case ["regex", pattern]:
+            return re.search(pattern, name) is not None
+        case ["or", *rules]:
+            return any(_matches(part, name) for part in rules)
+    return all(_matches(part, name) for part in rule[1:])
+
+
+@cache
+def _snapshot() -> Entry:
+    with open(os.path.join(os.path.dirname(__file__), "prices.json"), "rb") as file:
+        snapshot: Entry = json.load(file)
+    return snapshot

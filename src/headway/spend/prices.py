@@ -1,0 +1,87 @@
+"""Turns the usage of one model call into money."""
+
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from headway.core.calls import Usage
+from headway.spend.catalogue import Entry, find_model, spellings
+
+_CACHE_RATES = ("cache_read", "cache_write", "cache_write_long")
+_LATEST_TIME = 32_503_680_000  # the year 3000; Windows cannot convert much later times
+
+
+def price(
+    model: str, usage: Usage, at: float | None = None, overrides: Mapping[str, Mapping[str, float]] | None = None
+) -> int | None:
+    """The cost in micro-dollars at the time `at` (default: now), or None when the model has no known price.
+
+    `overrides` maps a model name to USD per million tokens: input, output, cache_read, cache_write and
+    cache_write_long. A cache rate that is left out keeps its listed ratio to the input rate.
+    """
+    rates = _listed_rates(model, usage, at)
+    if overrides and (own := _override_for(model, overrides)):
+        rates = _overridden(rates, own)
+    if "input" not in rates or ("output" not in rates and usage.output):
+        return None
+    # Records do contradict themselves; a part larger than its total must not make a cost negative.
+    written_long = usage.cache_write_long
+    written = max(usage.cache_write - written_long, 0)
+    fresh = max(usage.input - usage.cache_read - written - written_long, 0)
+    write_rate = rates.get("cache_write", rates["input"])
+    # Dollars per million tokens are micro-dollars per token. Searches are priced by the thousand.
+    cost = (
+        fresh * rates["input"]
+        + usage.cache_read * rates.get("cache_read", rates["input"])
+        + written * write_rate
+        + written_long * rates.get("cache_write_long", write_rate)
+        + usage.output * rates.get("output", 0)
+        + usage.web_searches * rates.get("web_searches", 0) * 1000
+    )
+    return max(round(cost), 1) if cost > 0 else 0
+
+
+def _listed_rates(model: str, usage: Usage, at: float | None) -> dict[str, float]:
+    entry = find_model(model)
+    if entry is None:
+        return {}
+    now = time.strftime("%Y-%m-%dT%H:%M", time.gmtime(at if at is not None and 0 <= at < _LATEST_TIME else None))
+    tier = entry.get("service_tiers", {}).get(usage.service_tier, [])
+    listed = (_in_force(entry["prices"], now) or entry["prices"][-1]) | _in_force(tier, now)
+    rates = {name: _for_length(rate, usage.input) for name, rate in listed.items() if name not in ("from", "hours")}
+    # A listed model without an output rate, such as one for embeddings, does not charge for output.
+    rates.setdefault("output", 0)
+    if "cache_write" in rates:
+        # The snapshot lacks OpenAI's 12-hour writes, which cost twice the input rate, as Anthropic's 1-hour ones do.
+        rates.setdefault("cache_write_long", 2 * rates["input"])
+    return rates
+
+
+def _in_force(periods: list[Entry], now: str) -> Entry:
+    for period in periods:
+        start, end = period.get("hours", ("00:00", "24:00"))
+        if period.get("from", "") <= now and start <= now[-5:] < end:
+            return period
+    return {}
+
+
+def _for_length(rate: float | list[Any], input_tokens: int) -> float:
+    """A long-context rate applies to the whole request once its input is greater than the rate's start."""
+    if not isinstance(rate, list):
+        return rate
+    base, *tiers = rate
+    return float(next((dearer for start, dearer in reversed(tiers) if input_tokens > start), base))
+
+
+def _override_for(model: str, overrides: Mapping[str, Mapping[str, float]]) -> Mapping[str, float] | None:
+    """By the name as given, then by its bare name, then by that less the date that providers add in a response."""
+    by_name = {spellings(name)[0]: rates for name, rates in overrides.items()}
+    names = spellings(model)
+    undated = re.sub(r"[-@]\d{4}-?\d\d-?\d\d$", "", names[-1])
+    return next((by_name[name] for name in (*names, undated) if name in by_name), None)
+
+
+def _overridden(listed: dict[str, float], own: Mapping[str, float]) -> dict[str, float]:
+    scale = own["input"] / listed["input"] if "input" in own and listed.get("input") else 1
+    return {name: rate * scale if name in _CACHE_RATES else rate for name, rate in listed.items()} | dict(own)

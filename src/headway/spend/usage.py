@@ -1,0 +1,157 @@
+"""Meters a provider's response, whole or streamed. The provider is recognised by the shape of the JSON.
+
+Covers OpenAI Chat Completions and Responses, Anthropic Messages, and Gemini generateContent and Interactions.
+Nothing here raises on a malformed response: what cannot be read is reported as unknown.
+"""
+
+from typing import NamedTuple
+
+from headway.core.calls import Usage
+from headway.spend.counts import usage_of
+from headway.spend.fields import mapping, mappings
+from headway.spend.framing import DONE, Event, EventSplitter, parse_object
+
+_CHARACTERS_PER_TOKEN = 4
+_UNFINISHED = ("queued", "in_progress")
+_LAST_EVENTS = (
+    "message_delta",
+    "response.completed",
+    "response.incomplete",
+    "response.failed",
+    "interaction.complete",
+    "interaction.completed",
+)
+# The fields of a message, a delta or a part that hold what the model wrote, and those that lead to them.
+_WRITTEN = ("text", "content", "thinking", "reasoning", "reasoning_content", "refusal", "arguments", "partial_json")
+_HOLDERS = ("delta", "message", "parts", "tool_calls", "function", "functionCall", "output", "outputs", "steps")
+
+
+class Reading(NamedTuple):
+    model: str | None = None
+    # None when the response gave no counts, which is not the same as costing nothing.
+    usage: Usage | None = None
+    # Whether `usage` is the provider's last word. If not, the stream was cut short or never gave one.
+    final: bool = False
+    # The text, reasoning and tool arguments that were seen.
+    output_characters: int = 0
+
+    def estimate(self, input_tokens: int) -> Usage:
+        """The usage if it is final; else what was reported, filled in from `input_tokens` and the output seen."""
+        usage = self.usage or Usage()
+        if self.final:
+            return usage
+        seen = -(-self.output_characters // _CHARACTERS_PER_TOKEN)
+        return usage._replace(input=usage.input or input_tokens, output=max(usage.output, seen))
+
+
+def read_response(body: object) -> Reading:
+    """Meters a complete response: its bytes, its text or its parsed JSON."""
+    meter = StreamMeter()
+    if isinstance(body, bytes | str):
+        parsed = parse_object(body)
+        if parsed is None:
+            meter.feed(body if isinstance(body, bytes) else body.encode(errors="replace"))
+            return meter.finish()
+        body = parsed
+    for event in body if isinstance(body, list) else [body]:
+        meter.feed_event(event)
+    reading = meter.finish()
+    # One whole body cannot have been cut short.
+    return reading._replace(final=reading.usage is not None) if _is_settled(body) else reading
+
+
+def _is_settled(body: object) -> bool:
+    return isinstance(body, dict) and body.get("status") not in _UNFINISHED
+
+
+class StreamMeter:
+    """Meters one request. Give it decompressed bytes in any chunks, or parsed events, then call `finish`."""
+
+    def __init__(self) -> None:
+        self._splitter = EventSplitter()
+        self._model: str | None = None
+        self._counts: dict[str, object] = {}
+        self._tier: object = None
+        self._searches = 0
+        self._characters = 0
+        self._output_ended = False
+        self._final = False
+
+    def feed(self, chunk: bytes) -> list[Event]:
+        """Returns the events that the chunk completed, so that a caller need not parse them again."""
+        events = self._splitter.feed(chunk)
+        for event in events:
+            self.feed_event(event)
+        return [event for event in events if event is not DONE]
+
+    def feed_event(self, value: object) -> None:
+        event = mapping(value)
+        kind = event.get("type") or event.get("event_type")
+        # Lifecycle events wrap the response that they describe.
+        body = mapping(event.get("response") or event.get("interaction") or event.get("message")) or event
+        choices = mappings(body.get("choices")) + mappings(body.get("candidates"))
+        model = body.get("model") or body.get("modelVersion")
+        if model and isinstance(model, str):
+            self._model = model
+        self._tier = body.get("service_tier") or self._tier
+        if searches := sum(map(_is_search, mappings(body.get("output")))):
+            self._searches = searches
+        # Wrapped responses and other summaries repeat what the deltas held.
+        if kind in (None, "message") or (isinstance(kind, str) and kind.endswith("delta")):
+            self._characters += _written(body) + sum(map(_written, choices))
+        self._output_ended = self._output_ended or _ends_output(kind, body, choices)
+        counts = _counts_in(body, choices)
+        if counts:
+            # Every provider's counts are cumulative: later ones replace earlier ones, and are never added to them.
+            self._counts.update((key, count) for key, count in counts.items() if count is not None)
+            self._final = self._output_ended
+        elif "candidates" in body or event is DONE:
+            # The counts seen so far were running totals, and no others will follow.
+            self._final = self._final or self._output_ended
+
+    def finish(self) -> Reading:
+        """Call when the stream has ended, cleanly or not."""
+        for event in self._splitter.close():
+            self.feed_event(event)
+        usage = usage_of(self._counts, self._tier)
+        if usage and self._searches:
+            usage = usage._replace(web_searches=self._searches)
+        return Reading(self._model, usage, self._final and usage is not None, self._characters)
+
+
+def _counts_in(body: Event, choices: list[Event]) -> Event:
+    """Some Chat Completions servers put the usage in the last choice, or under a key of their own."""
+    counts = body.get("usage") or body.get("usageMetadata") or mapping(body.get("x_groq")).get("usage")
+    return mapping(counts or (choices[0].get("usage") if choices else None))
+
+
+def _ends_output(kind: object, body: Event, choices: list[Event]) -> bool:
+    if body is DONE or kind in _LAST_EVENTS:
+        return True
+    if kind in (None, "message") and (body.get("stop_reason") or body.get("status") not in (None, *_UNFINISHED)):
+        return True
+    if mapping(body.get("promptFeedback")).get("blockReason") or (body.get("choices") == [] and body.get("usage")):
+        return True
+    return any(choice.get("finish_reason") or choice.get("finishReason") for choice in choices)
+
+
+def _is_search(item: Event) -> bool:
+    """Opening a page that a search found is not billed."""
+    return item.get("type") == "web_search_call" and mapping(item.get("action")).get("type") in (None, "search")
+
+
+def _written(value: object, depth: int = 0) -> int:
+    """How many characters of model output a message or a delta holds."""
+    if isinstance(value, str):
+        return len(value)
+    if depth > 8:
+        return 0
+    if isinstance(value, list):
+        return sum(_written(item, depth + 1) for item in value)
+    total = 0
+    for key, item in mapping(value).items():
+        if key in _WRITTEN or key in _HOLDERS:
+            total += _written(item, depth + 1)
+        elif key in ("args", "input") and isinstance(item, dict) and depth:
+            total += sum(len(argument) for argument in item.values() if isinstance(argument, str))
+    return total

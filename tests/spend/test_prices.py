@@ -1,0 +1,181 @@
+import json
+import runpy
+from datetime import UTC, datetime
+from pathlib import Path
+
+import genai_prices
+import pytest
+
+from headway.core.calls import Usage
+from headway.spend import price, snapshot_origin
+from headway.spend.catalogue import find_model
+
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "update_prices.py"))
+SNAPSHOT = json.loads(SCRIPT["SNAPSHOT"].read_text())
+MILLION = 1_000_000
+
+
+def when(text):
+    return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+
+
+AT = when("2026-12-25T12:00")
+
+
+@pytest.mark.parametrize(
+    ("model", "usage", "micro_dollars"),
+    [
+        # Also: cache writes are not charged twice.
+        ("claude-3-7-sonnet-20250219", Usage(12_307, 550, cache_write=12_304), 54_399),
+        # Also: 1-hour writes are not charged at the 5-minute rate.
+        ("claude-opus-5", Usage(344_139, cache_write=344_139, cache_write_long=344_139), 3_441_390),
+        ("claude-sonnet-4-5", Usage(200_000, 1_000), 615_000),
+        ("claude-sonnet-4-5", Usage(200_001, 1_000), 1_222_506),
+        ("gpt-5.4", Usage(1_000, 500, cache_read=400), 9_100),
+        ("gemini-3.5-flash-lite", Usage(1_050, 500, cache_read=400), 1_457),
+        # The long-context tier is not ignored.
+        ("gemini-3.1-pro-preview", Usage(250_000), 1_000_000),
+        # OpenAI's 12-hour writes cost twice the input rate of $2.
+        ("gpt-6.2-sol", Usage(1_000, cache_write=1_000, cache_write_long=1_000), 4_000),
+        ("claude-opus-5", Usage(1_000, 100, web_searches=2, service_tier="fast"), 35_000),
+        ("claude-opus-5", Usage(1_000, 100, reasoning=80, service_tier="unheard-of"), 7_500),
+    ],
+)
+def test_known_prices(model, usage, micro_dollars):
+    assert price(model, usage, AT) == micro_dollars
+
+
+def test_the_snapshot_is_what_the_script_writes():
+    assert SCRIPT["build"]() | {"date": SNAPSHOT["date"]} == SNAPSHOT
+    assert "MIT" in SNAPSHOT["licence"]
+    assert snapshot_origin() == f"genai-prices {genai_prices.__version__}, {SNAPSHOT['date']}"
+
+
+def names_in(rule):
+    if rule[0] in ("or", "and"):
+        return [name for part in rule[1:] for name in names_in(part)]
+    return [rule[1]] if rule[0] in ("equals", "starts_with") else []
+
+
+def oracle(maker, name, usage, at):
+    counts = genai_prices.Usage(
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        cache_read_tokens=usage.cache_read,
+        cache_write_tokens=usage.cache_write,
+        cache_write_1h_tokens=usage.cache_write_long,
+        web_searches=usage.web_searches,
+    )
+    key = "processing" if usage.service_tier == "batch" else "speed" if maker == "anthropic" else "service_tier"
+    return genai_prices.calc_price(
+        counts,
+        name,
+        provider_id=maker,
+        genai_request_timestamp=datetime.fromtimestamp(at, UTC),
+        price_context={key: usage.service_tier} if usage.service_tier else None,
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("maker", SNAPSHOT["makers"], ids=lambda maker: maker["id"])
+def test_every_model_agrees_with_genai_prices(maker):
+    assert maker["models"]
+    for model in maker["models"]:
+        names = [name for name in [*names_in(model["match"]), model["id"]] if "/" not in name]
+        for name in names:
+            try:
+                expected = oracle(maker["id"], name, Usage(1), AT).model.id
+            except LookupError:
+                expected = None
+            assert (find_model(name) or {}).get("id") == expected, name
+        name = next(name for name in names if (find_model(name) or {}).get("id") == model["id"])
+        tiers = {"": [], **model.get("service_tiers", {})}
+        for tier, periods in tiers.items():
+            starts = [when(period["from"]) for period in model["prices"] + periods if "from" in period]
+            hours = [when(f"2026-12-25T{hour}") for period in model["prices"] for hour in period.get("hours", [])]
+            long = 700 if "cache_write_long" in model["prices"][0] else 0
+            for at in [AT, *(edge + offset for edge in starts + hours for offset in (-1, 0))]:
+                for size in (9_000, 200_000, 600_000):
+                    usage = Usage(size, 1_234, 3_000, 2_000, long, 200, 3, tier)
+                    expected = float(oracle(maker["id"], name, usage, at).total_price) * MILLION
+                    assert abs(price(name, usage, at) - expected) <= 0.501, (name, usage, at)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "name"),
+    [
+        ("anthropic/claude-sonnet-4-5", "claude-sonnet-4-5"),
+        ("openrouter/anthropic/claude-opus-4.6", "claude-opus-4-6"),
+        (" Claude-Opus-5[1m] ", "claude-opus-5"),
+        ("anthropic:claude-opus-5", "claude-opus-5"),
+        ("us.anthropic.claude-opus-5-v1:0", "claude-opus-5"),
+        ("anthropic.claude-3-5-sonnet-20241022-v2:0", "claude-3-5-sonnet"),
+        ("arn:aws:bedrock:us-east-1:1:inference-profile/global.anthropic.claude-opus-4-6-v1", "claude-opus-4-6"),
+        ("claude-opus-4@20250514", "claude-opus-4-0"),
+        ("claude-opus-5@default", "claude-opus-5"),
+        ("claude-4-sonnet", "claude-sonnet-4-0"),
+        ("models/gemini-2.5-flash", "gemini-2.5-flash"),
+        ("projects/p/locations/global/publishers/google/models/gemini-3-pro-preview", "gemini-3-pro-preview"),
+        ("google-gla:gemini-2.5-flash", "gemini-2.5-flash"),
+        ("azure/gpt-4o-2024-08-06", "gpt-4o"),
+        ("z-ai/glm-4.6", "GLM-4.6"),
+    ],
+)
+def test_other_spellings(spelling, name):
+    assert find_model(spelling)["id"] == name
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "",
+        "mock-1",
+        "<synthetic>",
+        "claude-unheard-of",
+        "whisper-1",
+        "ollama/deepseek-r1",
+        "deepseek-r1:1.5b",
+        "deepseek/deepseek-chat:free",
+        "gpt-4o" * 100,
+    ],
+)
+def test_an_unknown_model_is_unpriced_not_free(model):
+    assert price(model, Usage(1_000, 1_000)) is None
+    assert price(model, Usage()) is None
+
+
+def test_a_dated_price_is_chosen_by_the_time_of_the_call():
+    days = ["2026-11-30T23:59", "2026-12-01T00:00", "2027-01-01T00:00"]
+    assert [price("gemini-2.5-pro", Usage(100_000), when(day)) for day in days] == [125_000, 75_000, 150_000]
+
+
+@pytest.mark.parametrize("at", [float("nan"), float("inf"), -5, 1e30])
+def test_an_impossible_time_means_now(at):
+    assert price("gpt-4o", Usage(1_000), at) == price("gpt-4o", Usage(1_000))
+
+
+def test_a_tiny_cost_is_not_rounded_to_nothing():
+    assert price("text-embedding-3-small", Usage(3), AT) == 1
+
+
+def test_parts_larger_than_their_total_are_still_charged():
+    assert price("claude-opus-5", Usage(10, cache_read=1_000), AT) == 500
+
+
+def test_an_override_prices_an_unknown_model():
+    overrides = {"House-1": {"input": 1, "output": 2, "cache_write": 3}}
+    usage = Usage(1_000, 100, cache_read=200, cache_write=300, cache_write_long=100)
+    assert price("openai/house-1-2026-01-31", usage, AT, overrides) == 500 + 200 + 900 + 200
+    assert price("house-1-mini", usage, AT, overrides) is None
+    assert price("house-1", usage, AT, {"house-1": {"input": 1}}) is None
+
+
+def test_an_override_keeps_the_listed_cache_discount():
+    usage = Usage(2_000, 100, cache_read=1_000)
+    assert price("claude-opus-5", usage, AT, {"claude-opus-5": {"input": 4}}) == 4_000 + 400 + 2_500
+    assert price("claude-opus-5", usage, AT, {"claude-opus-5": {"input": 0, "output": 0}}) == 0
+
+
+def test_the_most_exact_override_wins():
+    overrides = {"gpt-4o": {"input": 1}, "azure/gpt-4o": {"input": 2}}
+    assert [price(name, Usage(10), AT, overrides) for name in ("azure/gpt-4o", "openai/gpt-4o")] == [20, 10]
