@@ -13,14 +13,19 @@ _ONE_TARGET = ("--lib", "--test", "--bin", "--doc", "--example")
 
 
 def read(text: str, command: Command) -> list[TestReport]:
+    if " Summary [ " in text:  # nextest's, which quotes each failing test's own result line
+        return []
     arguments = command.arguments("cargo")
     run = Tally("cargo")
     totals: Counter[str] = Counter()
     unfinished = in_failure_list = stopped = False
     listed: list[str] = []
+    already_listed: set[str] = set()
     for line in lines(text):
         if _RESULT.match(line):
             totals.update(counts(line))
+            totals["failed"] -= len(already_listed.intersection(listed))  # a name counts once, as in `merge`
+            already_listed.update(listed)
             run.failing.update(listed)
             unfinished, in_failure_list, listed = False, False, []
         elif test := _TEST.match(line):
@@ -46,7 +51,9 @@ def read(text: str, command: Command) -> list[TestReport]:
     if totals:
         stopped |= totals["failed"] > 0 and command.names("cargo") and not has_option(arguments, "--no-fail-fast")
         one_target = sum(word in _ONE_TARGET for word in arguments) == 1 and not has_option(arguments, "--workspace")
-        run.partial |= unfinished or (stopped and not one_target)
+        # No total shows that a target's results were cut off.
+        cut = (totals["failed"] > 0 or "failed:\n" in text) and command.may_have_cut(text)
+        run.partial |= unfinished or ((stopped or cut) and not one_target)
         return [run.report(totals["passed"], totals["failed"], totals["ignored"])]
     if run.errors:
         return [run.report(0, 0, 0)]

@@ -3,8 +3,8 @@
 import re
 
 _MAX_COMMAND = 100_000
-_TOKEN = r"""(?:[^\s;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++|[<>]+&?|[;&|()\n]"""
-_HEREDOC = r"""<<-?\s*['"]?(\w+)['"]?([^\n]*)\n(?s:.*?)(?:^\s*\1$|\Z)"""
+_TOKEN = r"""\d?[<>]+&?|(?:[^\s;&|()<>'"\\]|\\.|'[^']*'|"[^"]*")++|[;&|()\n]"""
+_HEREDOC = r"""<<-?[ \t]*['"]?(\w+)['"]?([^\n]*)(?s:.*?)(?:^[ \t]*\1$|\Z)"""
 # Programs that pass the rest of their arguments on to a runner that the command does not name.
 _WRAPPERS = frozenset({"npm", "pnpm", "yarn", "bun", "tox", "nox", "hatch"})
 _VIEWERS = frozenset({"cat", "head", "tail", "sed", "grep", "egrep", "rg", "nl", "less", "more", "bat", "awk"})
@@ -29,6 +29,15 @@ class Command:
             if self.names(*wanted):
                 break
         return found
+
+    def may_have_cut(self, output: str) -> bool:
+        """Whether the command, or the agent's own limit on output, may have dropped lines."""
+        for program, *arguments in self._steps[1:]:
+            if program in ("head", "tail"):
+                limit = re.search(r"\d{1,9}", " ".join(arguments))
+                if "-c" in arguments or output.count("\n") + 1 >= (int(limit[0]) if limit else 10):
+                    return True
+        return "truncated" in output or " elided" in output or " omitted " in output
 
     def only_shows_source(self) -> bool:
         """Whether all that the command does is print code or documents, which may quote test output."""
@@ -70,7 +79,7 @@ def _split(text: str, depth: int = 0) -> list[list[str]]:
     steps: list[list[str]] = [[]]
     redirected = False
     for token in re.findall(_TOKEN, text.replace("\\\n", " ")):
-        if token[0] in "<>":
+        if token.lstrip("0123456789").startswith(("<", ">")):
             redirected = True
         elif token in ";&|()\n":
             steps.append([])

@@ -10,18 +10,36 @@ from .report import TestReport, merge
 
 # A reader is imported only when the output holds one of its markers.
 _MARKERS = {
-    "pytest": ("test session starts", ".py::", "%]\n"),
+    "pytest": ("test session starts", ".py::", "%]", "\nResults ("),
     "unittest": (") ... ", "FAIL: test", "ERROR: test", "FAILED ("),
     "jest": ("Tests:  ", "● ", "✕ "),
     "vitest": (" Tests  ", " RUN  v", "⎯ Failed "),
     "mocha": (" passing (", " Exception during run: "),
     "node": ("# Subtest: ", "# duration_ms ", "\u2139 fail ", "▶ "),
-    "go": ("--- FAIL: ", "--- PASS: ", "ok  \t", "FAIL\t", '"Action":"', "DONE "),
+    "go": ("--- FAIL: ", "--- PASS: ", "ok  \t", "ok      ", "FAIL\t", "FAIL    ", '"Action":"', "DONE "),
     "cargo": ("test result: ", "... FAILED", "error: could not compile `"),
+    "nextest": ("Summary [", " FAIL [ "),
+    "maven": ("Tests run: ", "COMPILATION ERROR"),
+    "gradle": ("> Task :", " completed, ", "BUILD SUCCESSFUL in "),
+    "sympy": ("tests finished: ", "test process starts"),
+    "rspec": (" examples, ", " example, "),
+    "phpunit": (", Assertions: ", "OK ("),
+    "dotnet": ("- Failed: ", "Test summary: "),
 }
 # The totals of both end in a duration, after too many different words to list.
 _DURATION = r" in \d+\.\d+ ?s"
 _TIMED = ("pytest", "unittest")
+
+# What tools that run several packages or containers at once put before each line.
+_PREFIX = (
+    r"(?:[\w@/.-]+(?::[\w-]+)+:"  # Turborepo
+    r"|[\w@/.-]+ test[\w:-]*:"  # pnpm, Bun
+    r"|@[\w/.-]+:"  # Lerna, Nx
+    r"|\[(?!gw\d|[A-Z]+\])[\w@/.:-]+\]:?"  # concurrently and Yarn, but not an xdist worker or a log level
+    r"|\w[\w.-]*[-_]\d+ +\|"  # Docker Compose
+    r")(?: |$)"
+)
+_MAX_PREFIX = 200
 
 # What a shell reports for a program that was timed out, interrupted, aborted or killed.
 _KILLED = frozenset({124, 130, 134, 137, 139, 143})
@@ -37,6 +55,9 @@ def read_console(output: str, command: str = "", exit_code: int | None = None) -
     if parsed.only_shows_source():
         return None
     reports = _read(readers, text, parsed)
+    if not _is_whole(reports):
+        apart = [found for part in _prefixed_streams(text) for found in _read(_marked_readers(part), part, parsed)]
+        reports = apart if not reports or _is_whole(apart) else reports
     if not reports:
         return None
     report = merge(reports)
@@ -54,6 +75,20 @@ def _marked_readers(text: str) -> list[str]:
                     readers.append(reader)
                 break
     return readers
+
+
+def _is_whole(reports: list[TestReport]) -> bool:
+    return any(report.failed is not None and report.failing_ids is not None for report in reports)
+
+
+def _prefixed_streams(text: str) -> list[str]:
+    """Undo the interleaving: one text for each prefix."""
+    prefix = re.compile(_PREFIX)
+    streams: dict[str, list[str]] = {}
+    for line in text.split("\n"):
+        if found := prefix.match(line, 0, _MAX_PREFIX):
+            streams.setdefault(found[0].rstrip(), []).append(line[found.end() :])
+    return ["\n".join(stream) for stream in streams.values()]
 
 
 def _read(readers: list[str], text: str, command: Command) -> list[TestReport]:

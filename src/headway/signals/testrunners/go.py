@@ -10,7 +10,7 @@ from .text import counts, lines
 
 _TEST = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
 _PACKAGE = re.compile(
-    r"(?:ok|FAIL)\s+(\S+)\s+(?:\d+\.\d+s|\(cached\)|(\[(?:build|setup) failed\]))(?:\s+coverage:.*|\s+\[.*)?$"
+    r"(?:ok  |FAIL)\s+(\S+)\s+(?:\d+\.\d{3}s|\(cached\)|(\[(?:build|setup) failed\]))(?:\s+coverage:.*|\s+\[.*)?$"
 )
 _GOTESTSUM_TEST = re.compile(r"=== (FAIL|SKIP): (\S+) (\S+) (?:\(re-run \d+\) )?\(")
 _GOTESTSUM_TOTALS = re.compile(r"DONE (?:\d+ runs, )?\d+ tests?(?:, \d+ \w+)* in [\dhm.]+s$")
@@ -20,6 +20,7 @@ def read(text: str, command: Command) -> list[TestReport]:
     run = _Run()
     for line in lines("".join(_unwrap_json(text)) if '"Action":"' in text else text):
         run.line(line)
+    run.partial |= bool(run.failing) and command.may_have_cut(text)  # no total shows that failures are missing
     return [run.finish(command.arguments("go", "gotestsum"))] if run.is_go() else []
 
 
@@ -44,7 +45,7 @@ class _Run(Tally):
         super().__init__("go")
         self._unassigned: list[tuple[str, str]] = []  # a package is named only after its tests
         self._packages = self._built = 0
-        self._verbose = False
+        self._verbose = self._says_failed = False
         self._unexplained = False  # a package failed, and no test in it was seen failing
         self._totals: dict[str, int] | None = None
 
@@ -55,6 +56,8 @@ class _Run(Tally):
         if test := _TEST.match(line):
             self._unassigned.append((test[1], test[2]))
             self._verbose |= test[1] != "FAIL"
+        elif line == "FAIL":
+            self._says_failed = True
         elif line.startswith("=== RUN "):
             self._verbose = True
         elif line.startswith(("panic: ", "fatal error: ", "signal: ", "*** Test killed")):
@@ -80,6 +83,7 @@ class _Run(Tally):
     def finish(self, arguments: list[str]) -> TestReport:
         cut = bool(self._unassigned) or not (self._packages or self._totals)
         self._assign("")
+        named_failures = len(self.failing)
         # A test with subtests only repeats their verdict, unless it failed when none of them did.
         self.passing -= _parents(self.passing | self.failing | self.skipped)
         self.failing -= _parents(self.failing)
@@ -90,9 +94,9 @@ class _Run(Tally):
             self.load_errors(0 if self.errors else count("error", 0) + count("errors", 0))
             others = count("failure", 0) + count("failures", 0) + count("skipped", 0)
             passed = max(0, count("test", 0) + count("tests", 0) - others)
-            unnamed = not self.failing and others > count("skipped", 0) + self.errors
+            unnamed = others > count("skipped", 0) + self.errors + named_failures
             return self.report(passed, None if unnamed else len(self.failing), count("skipped", 0))
-        if cut or (self._unexplained and not self.failing):
+        if cut or (not self.failing and (self._unexplained or (self._says_failed and not self.errors))):
             return self.report()
         self.partial |= self._unexplained
         if self._verbose or not self._built:

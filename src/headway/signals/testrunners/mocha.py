@@ -33,10 +33,13 @@ def read(text: str, command: Command) -> list[TestReport]:
 def _run(listing: list[str], ending: list[str], arguments: list[str]) -> TestReport:
     run = Tally("mocha")
     outline = Outline()
+    saw_failure = False
     for line in listing:
         if test := _TEST.match(line):
             if test[1] or test[2]:
                 (run.passing if test[1] else run.skipped).add(" ".join(outline.path(indent_of(line), test[3])))
+            else:
+                saw_failure = True
         elif line.startswith("  "):
             outline.enter(indent_of(line), line.strip())
 
@@ -54,6 +57,7 @@ def _run(listing: list[str], ending: list[str], arguments: list[str]) -> TestRep
     if len(run.skipped) > totals.get("pending", 0):
         run.skipped.clear()  # a diff or a log line starts with the same dash
     run.filtered = has_option(arguments, "-g", "--grep", "-f", "--fgrep")
+    run.partial |= saw_failure and not problems  # cut within the totals
     run.partial |= stopped_early(arguments, problems, "--bail", "-b")
     return run.report(int(ending[0].split()[0]), problems - run.errors, totals.get("pending", 0))
 

@@ -9,7 +9,7 @@ from .text import SCRIPT_FILE, Outline, indent_of, lines
 _OPENS = re.compile(r" *(?:▶|# Subtest:) (.+)")
 _TAP = re.compile(r" *(ok|not ok) \d+ - (.+?)(?: # (SKIP|TODO)\b.*)?$")
 _SPEC = re.compile(r" *([✔✖▶﹣⚠]) (.+?) \([\d.]+ms\)(?: # (.*))?$")
-_TOTAL = re.compile(r"[#\u2139] (tests|pass|fail|cancelled|skipped|todo|duration_ms) +(\d{1,9})(?:\.\d+)?$")
+_TOTAL = re.compile(r"[#\u2139] (tests|suites|pass|fail|cancelled|skipped|todo|duration_ms) +(\d{1,9})(?:\.\d+)?$")
 
 
 def read(text: str, command: Command) -> list[TestReport]:
@@ -30,7 +30,7 @@ class _Run(Tally):
         self._saw_opening = False
         self._last_indent = -1  # of the last result; a shallower one closes a suite
         self._last_failure = ""
-        self._failed_parents = 0
+        self._results = 0
         self._in_recap = False  # the spec reporter repeats failures after the totals, without their suites
         self._previous = ""
 
@@ -41,9 +41,7 @@ class _Run(Tally):
     def is_over(self, line: str) -> bool:
         if "duration_ms" not in self._totals or self._previous.startswith("test at "):
             return False
-        return line.startswith(("TAP version", "▶", "✔", "# tests", "\u2139 tests")) or (
-            not self._in_recap and bool(_SPEC.match(line))
-        )
+        return line.startswith(("TAP version", "▶", "# tests", "\u2139 tests")) or bool(_SPEC.match(line))
 
     def line(self, line: str) -> None:
         self._previous = line
@@ -63,13 +61,14 @@ class _Run(Tally):
         test = " > ".join(self._outline.path(indent, title))
         has_children = indent < self._last_indent
         self._last_indent = indent
+        self._results += 1
         if directive is not None or verdict == "﹣":
             self.skipped.add(test)
         elif verdict not in ("✖", "not ok"):
             if not has_children:
                 self.passing.add(test)
         elif has_children and self._last_failure.startswith(test + " > "):
-            self._failed_parents += 1
+            return  # it only repeats its child's failure
         elif indent == 0 and re.fullmatch(SCRIPT_FILE, title):
             self.load_errors()
         else:
@@ -81,7 +80,8 @@ class _Run(Tally):
         if not {"pass", "fail"} <= self._totals.keys():
             return self.report()
         failed = max(0, count("fail", 0) + count("cancelled", 0) - self.errors)
-        if self.failing:  # the totals count a parent whose children failed if it is a test, but not if it is a suite
-            failed = max(len(self.failing), failed - self._failed_parents)
+        if "tests" in self._totals and self._results >= count("tests", 0) + count("suites", 0):
+            # The totals count a parent whose children failed if it is a test, but not if it is a suite.
+            failed = len(self.failing)
         self.partial |= count("cancelled", 0) > 0
         return self.report(count("pass", 0), failed, count("skipped", 0) + count("todo", 0))

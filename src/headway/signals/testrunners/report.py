@@ -71,10 +71,12 @@ def merge(reports: Iterable[TestReport]) -> TestReport:
     passing = {name for part in parts for name in part.passing_ids} - failing
     skipped = {name for part in parts for name in part.skipped_ids} - failing - passing
     some_unnamed = any(part.failing_ids is None for part in parts)
+    failed = _total([(part.failed, part.failing_ids or ()) for part in parts], failing)
     return TestReport(
         "+".join(sorted({runner for part in parts for runner in part.runner.split("+")})),
         _total([(part.passed, part.passing_ids) for part in parts], passing),
-        _total([(part.failed, part.failing_ids or ()) for part in parts], failing),
+        # Ids also name tests that only had an error in set-up, which must not lower the count.
+        None if failed is None else max([failed, *(part.failed or 0 for part in parts)]),
         _total([(part.skipped, part.skipped_ids) for part in parts], skipped),
         sum(part.errors for part in parts),
         None if some_unnamed and not failing else tuple(sorted(failing)),

@@ -46,6 +46,7 @@ class _Run(Tally):
         self._found = 0
         self._headings = 0
         self._unloaded = 0
+        self._in_trial_failure = False
         self._running = ""  # a docstring or a test's output comes between its id and its verdict
 
     def is_unittest(self) -> bool:
@@ -55,6 +56,11 @@ class _Run(Tally):
     def line(self, line: str, previous: str) -> None:
         if line.startswith(("FAIL: ", "ERROR: ")):
             self._heading(line, ruled=previous.startswith("=" * 70))
+        elif line in ("[FAIL]", "[ERROR]", "[SKIPPED]", "[TODO]") and previous.startswith("=" * 70):
+            self._in_trial_failure = line in ("[FAIL]", "[ERROR]")
+        elif self._in_trial_failure and re.fullmatch(r"(?:\w+\.){2,}test\w*", line):  # trial names the test last
+            self.failing.add(line)
+            self._headings += 1
         elif line.startswith("Found ") and (found := re.match(r"Found (\d{1,9}) test\(s\)", line)):
             self._found = int(found[1])
         elif not self._headings:
@@ -92,18 +98,17 @@ class _Run(Tally):
             return self.report()
         count = self.outcome.get
         # The totals count each failing subtest, and errors outside any test. The headings tell them apart.
+        repeats = self._headings - self.errors - len(self.failing)
         problems = count("failures", 0) + count("errors", 0)
-        failed = max(len(self.failing), problems - self.errors - max(0, self._repeats()))
+        failed = max(len(self.failing), problems - self.errors - max(0, repeats))
         skipped = sum(count(name, 0) for name in ("skipped", "SKIP", "skips", "expected failures", "expectedFailures"))
         self.partial |= stopped_early(arguments, problems, "-f", "--failfast", "-x", "--stop")
         if self.ran is None:
             return self.report(None, failed, skipped)
         self.partial |= self.ran < self._found
         failed = min(failed, max(self.ran, len(self.failing)))
-        return self.report(max(0, self.ran - failed - skipped - self._unloaded), failed, skipped)
-
-    def _repeats(self) -> int:
-        return self._headings - self.errors - len(self.failing)
+        passed = count("successes", max(len(self.passing - self.failing), self.ran - failed - skipped - self._unloaded))
+        return self.report(passed, failed, skipped)
 
 
 def _is_loader(place: str) -> bool:
