@@ -10,10 +10,13 @@ from headway.core.errors import InputError
 from headway.spend.fields import count, mapping, mappings
 from headway.transcripts.fields import content_text, flag, identifier, integer, micro_dollars, moment, text, tool_call
 from headway.transcripts.jsonfile import MAX_RECORD, Record, problem, read_json
+from headway.transcripts.outputs import unwrap
 from headway.transcripts.recording import Recording, Step, title_of
 
 _MAX_SUBAGENT_DEPTH = 16
 _SOURCES = {"user": "user", "agent": "agent", "assistant": "agent"}
+# Trajectories converted from these agents' records keep the wrapping of their outputs.
+_HOSTS = {"claude-code": "claude", "codex": "codex", "gemini-cli": "gemini", "pi": "pi"}
 
 _Json = Mapping[str, object]
 
@@ -78,7 +81,7 @@ class _Reader:
         if not isinstance(records, list):
             self._report('the trajectory has no "steps" array')
             return
-        model = text(mapping(trajectory.get("agent")).get("model_name")) or None
+        about = mapping(trajectory.get("agent"))
         embedded = mappings(trajectory.get("subagent_trajectories"))
         unreadable = []
         for position, value in enumerate(records, 1):
@@ -92,7 +95,7 @@ class _Reader:
                 continue
             results = mappings(mapping(record.get("observation")).get("results"))
             if source != "system":
-                yield _step(record, position, _SOURCES[source], results, model, agent)
+                yield _step(record, position, _SOURCES[source], results, about, agent)
             for result in results:
                 for reference in mappings(result.get("subagent_trajectory_ref")):
                     yield from self._referenced_steps(reference, embedded, path, depth)
@@ -133,9 +136,7 @@ def _name(trajectory: _Json) -> str:
     return identifier(trajectory.get("trajectory_id")) or identifier(trajectory.get("session_id"))
 
 
-def _step(
-    record: _Json, position: int, source: str, results: list[_Json], model: str | None, agent: str | None
-) -> Step:
+def _step(record: _Json, position: int, source: str, results: list[_Json], about: _Json, agent: str | None) -> Step:
     number = integer(record.get("step_id"))
     at = moment(record.get("timestamp"))
     step = Step(position if number is None else number, source, at, content_text(record.get("message")), agent=agent)
@@ -144,13 +145,14 @@ def _step(
     calls = mappings(record.get("tool_calls"))
     answers, strays = _pair(calls, results)
     metrics = mapping(record.get("metrics"))
+    host = _HOSTS.get(text(about.get("name")))
     return step._replace(
         calls=tuple(
-            (tool_call(call.get("function_name"), call.get("arguments")), _result(answer))
+            (tool_call(call.get("function_name"), call.get("arguments")), _result(answer, host))
             for call, answer in zip(calls, answers, strict=True)
         ),
         rejected="\n".join(filter(None, map(_output, strays))) or None,
-        model=text(record.get("model_name")) or model,
+        model=text(record.get("model_name")) or text(about.get("model_name")) or None,
         usage=_usage(metrics),
         cost=micro_dollars(metrics.get("cost_usd")),
     )
@@ -185,11 +187,13 @@ def _output(result: _Json) -> str:
     return json.dumps(tool_call("", {"content": content}).arguments["content"], ensure_ascii=False)
 
 
-def _result(parts: list[_Json]) -> ToolResult | None:
+def _result(parts: list[_Json], host: str | None) -> ToolResult | None:
     if not parts:
         return None
     extra = mapping(parts[-1].get("extra"))
-    return ToolResult("\n".join(map(_output, parts)), integer(extra.get("exit_code")), flag(extra.get("is_error")))
+    stated = ToolResult("\n".join(map(_output, parts)), integer(extra.get("exit_code")), flag(extra.get("is_error")))
+    bare = unwrap(host, stated.output, stated.is_error) if host else stated
+    return bare if bare is None or stated.exit_code is None else stated._replace(output=bare.output)
 
 
 def _usage(metrics: _Json) -> Usage | None:

@@ -5,20 +5,26 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from headway.core.errors import InputError
-from headway.transcripts import atif
+from headway.transcripts import atif, native
 from headway.transcripts.jsonfile import Progress, Record, problem, read_json
 from headway.transcripts.recording import Recording
 
 # A file is foreign when none of this many first records is recognised.
 _RECORDS_TO_RECOGNISE = 200
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".json.gz", ".jsonl.gz", ".ndjson.gz", ".json.xz", ".jsonl.xz", ".ndjson.xz")
+# What hosts and tools keep among the sessions.
+_OTHER_FILES = ("sessions-index.json", "logs.json")
+_OTHER_FOLDERS = ("tool-results", ".git")
 _FOREIGN = "not a recorded run (expected ATIF, or a Claude Code, Codex, Gemini CLI or Pi session)"
 
 
-def read_recordings(path: str, on_progress: Progress | None = None) -> Iterator[Recording | InputError]:
+def read_recordings(
+    path: str, on_progress: Progress | None = None, seen: set[int] | None = None
+) -> Iterator[Recording | InputError]:
     """The runs in one file, one at a time. Faults are yielded, not raised, and the rest is still read.
 
-    `on_progress` is told how many bytes of the file on disk have been read so far.
+    `on_progress` is told how many bytes of the file on disk have been read so far. A resumed or forked session
+    starts with a copy of an earlier one: pass one `seen` set for all the files of a batch, and copies are left out.
     """
     if os.path.isdir(path):
         yield problem(path, "no .json or .jsonl file was found in this folder")
@@ -29,6 +35,9 @@ def read_recordings(path: str, on_progress: Progress | None = None) -> Iterator[
         if isinstance(item, Record) and atif.recognises(item.value):
             for entry in chain(head, [item], items):
                 yield from atif.read(entry, path) if isinstance(entry, Record) else [entry]
+            return
+        if isinstance(item, Record) and (host := native.host_of(item.value)):
+            yield from native.read(host, chain(head, [item], items), path, set() if seen is None else seen)
             return
         head.append(item)
         if len(head) == _RECORDS_TO_RECOGNISE:
@@ -55,11 +64,21 @@ def find_files(paths: Iterable[str]) -> Iterator[str]:
 def _runs_below(folder: str) -> list[str]:
     files: list[str] = []
     # A folder that cannot be listed is kept, so that it is reported rather than silently missed.
-    for parent, _, names in os.walk(folder, onerror=lambda error: files.append(error.filename)):
-        # macOS leaves a "._" file of attributes beside each file that it copies.
-        wanted = (name for name in names if name.lower().endswith(_SUFFIXES) and not name.startswith("._"))
-        files.extend(os.path.join(parent, name) for name in wanted)
-    if len(files) > 1:
-        owned = {child for file in files for child in atif.subagent_files(file)}
-        files = [file for file in files if os.path.realpath(file) not in owned]
-    return sorted(files)
+    for parent, folders, names in os.walk(folder, onerror=lambda error: files.append(error.filename)):
+        folders[:] = (name for name in folders if name not in _OTHER_FOLDERS)
+        files.extend(os.path.join(parent, name) for name in names if _may_be_a_run(name.lower()))
+    return without_subagents(sorted(files))
+
+
+def _may_be_a_run(name: str) -> bool:
+    # macOS leaves a "._" file of attributes beside each file that it copies.
+    is_other = name.startswith("._") or name.endswith(".meta.json") or name in _OTHER_FILES
+    return name.endswith(_SUFFIXES) and not is_other
+
+
+def without_subagents(files: list[str]) -> list[str]:
+    """Leaves out the files that are read as part of another in the list."""
+    if len(files) < 2:
+        return files
+    owned = {child for file in files for child in (*atif.subagent_files(file), *native.subagent_files(file))}
+    return [file for file in files if os.path.realpath(file) not in owned]

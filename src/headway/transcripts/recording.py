@@ -43,8 +43,12 @@ def title_of(steps: Iterable[Step], fallback: str) -> str:
     prompts = (step.text for step in steps if step.source == "user" and step.agent is None)
     for prompt in prompts:
         for line in prompt[:4000].splitlines():
-            words = "".join(c if c.isprintable() else " " for c in line).strip("# ").split()
-            title = " ".join(words)
-            if title and not (title.startswith("<") and title.endswith(">")):
-                return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
-    return fallback
+            bare = line.strip()
+            if not (bare.startswith("<") and bare.endswith(">")) and (title := _one_line(bare)):
+                return title
+    return _one_line(fallback)
+
+
+def _one_line(line: str) -> str:
+    title = " ".join("".join(c if c.isprintable() else " " for c in line).strip("# ").split())
+    return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"

@@ -1,0 +1,109 @@
+"""Reads a Claude Code session: one line for each content block, each repeating its message's usage."""
+
+import os
+
+from headway.spend.counts import usage_of
+from headway.spend.fields import mapping, mappings
+from headway.transcripts.fields import content_text, identifier, micro_dollars, moment, text, tool_call
+from headway.transcripts.outputs import unwrap
+from headway.transcripts.session import Draft, Identity, Json, Session
+
+# How the messages that Claude Code writes in the user's name begin.
+_AUTOMATIC = (
+    "[Request interrupted by user",
+    "<task-notification>",
+    "<local-command-",
+    "<bash-stdout>",
+    "<system-reminder>",
+    "<ide_",
+)
+_RECORD_TYPES = ("user", "assistant", "system", "attachment", "progress", "queue-operation", "last-prompt", "ai-title")
+
+
+class ClaudeSession(Session):
+    agent = "claude-code"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._replies: dict[str, Draft] = {}
+        self._seen: set[str] = set()
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        kind = record.get("type")
+        if kind in _RECORD_TYPES:
+            return "sessionId" in record or "role" in mapping(record.get("message"))
+        return kind == "file-history-snapshot" or (kind == "summary" and "leafUuid" in record)
+
+    @staticmethod
+    def identify(record: Json, path: str) -> Identity | None:
+        session, agent = identifier(record.get("sessionId")), identifier(record.get("agentId"))
+        if not session:
+            return None
+        return Identity(agent, session) if agent and record.get("isSidechain") else Identity(session)
+
+    @staticmethod
+    def subagent_folders(path: str, session_id: str) -> list[str]:
+        """Earlier versions kept them beside the session."""
+        folder = os.path.dirname(path)
+        return [folder, *(below for below, _, _ in os.walk(os.path.join(folder, session_id, "subagents")))]
+
+    def add(self, record: Json) -> None:
+        # A resumed session starts with records of the one before it, so the last id is the file's own.
+        self.id = identifier(record.get("sessionId") or record.get("session_id")) or self.id
+        self.project = self.project or text(record.get("cwd"))
+        uuid = identifier(record.get("uuid"))
+        if uuid in self._seen and record.get("type") != "assistant":
+            return
+        message, attachment = mapping(record.get("message")), mapping(record.get("attachment"))
+        if record.get("type") == "assistant":
+            self._add_reply(record, message, repeated=uuid in self._seen)
+        elif record.get("type") == "user":
+            self._add_results(message)
+            self._add_prompt(record, message.get("content"))
+        elif attachment.get("type") == "queued_command" and not attachment.get("isMeta"):
+            self._add_prompt(record, attachment.get("prompt"))
+        if uuid:
+            self._seen.add(uuid)
+
+    def _add_reply(self, record: Json, message: Json, repeated: bool) -> None:
+        # A synthetic message reports an API error or a limit; no model wrote it.
+        if message.get("model") == "<synthetic>":
+            return
+        message_id = identifier(message.get("id")) or identifier(record.get("uuid"))
+        draft = self._replies.get(message_id) if message_id else None
+        if draft is None:
+            draft = self._replies[message_id] = self._start_step("agent", record, message_id)
+            draft.model = text(message.get("model")) or None
+        usage = usage_of(mapping(message.get("usage")))
+        # Lines written while the reply was still streaming hold smaller counts.
+        if usage and (draft.usage is None or usage.output >= draft.usage.output):
+            draft.usage, draft.cost = usage, micro_dollars(record.get("costUSD"))
+        if repeated:
+            return
+        draft.texts.append(content_text(message.get("content")))
+        for block in mappings(message.get("content")):
+            if block.get("type") == "tool_use":
+                self._add_call(draft, identifier(block.get("id")), tool_call(block.get("name"), block.get("input")))
+
+    def _add_results(self, message: Json) -> None:
+        for block in mappings(message.get("content")):
+            if block.get("type") == "tool_result":
+                result = unwrap("claude", content_text(block.get("content")), block.get("is_error") is True)
+                self._answer(identifier(block.get("tool_use_id")), result)
+
+    def _add_prompt(self, record: Json, content: object) -> None:
+        if record.get("isMeta") or record.get("isCompactSummary"):
+            return
+        parts = (content_text(part) for part in (content if isinstance(content, list) else [content]))
+        if written := [part for part in parts if part and not part.lstrip().startswith(_AUTOMATIC)]:
+            self._start_step("user", record, "").texts = written
+
+    def _start_step(self, source: str, record: Json, message_id: str) -> Draft:
+        draft = self._start(source, moment(record.get("timestamp")), message_id)
+        draft.origin = identifier(record.get("uuid")) or None
+        if record.get("isSidechain") is True:
+            draft.agent = identifier(record.get("agentId")) or "sidechain"
+        else:
+            draft.agent = identifier(record.get("parent_tool_use_id")) or None
+        return draft

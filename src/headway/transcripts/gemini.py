@@ -1,0 +1,99 @@
+"""Reads a Gemini CLI session: one JSON object with all the messages, or a log that rewrites a message as it grows."""
+
+import os
+
+from headway.core.calls import ToolResult, Usage
+from headway.spend.fields import count, mapping, mappings
+from headway.transcripts.fields import content_text, identifier, moment, text, tool_call
+from headway.transcripts.outputs import unwrap
+from headway.transcripts.session import Draft, Identity, Json, Session
+
+# How the messages that Gemini CLI writes in the user's name begin.
+_AUTOMATIC = ("<session_context>", "<state_snapshot>", "<hook_context>", "System: ")
+
+
+class GeminiSession(Session):
+    agent = "gemini-cli"
+    usage_marks = (b'"tokens"',)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._messages: dict[str, Draft] = {}
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        is_header = (
+            "sessionId" in record and ("projectHash" in record or "startTime" in record) and "type" not in record
+        )
+        return is_header or (record.get("type") == "gemini" and "content" in record)
+
+    @staticmethod
+    def identify(record: Json, path: str) -> Identity | None:
+        parent = os.path.basename(os.path.dirname(path)) if record.get("kind") == "subagent" else None
+        return Identity(identifier(record.get("sessionId")), parent)
+
+    @staticmethod
+    def subagent_folders(path: str, session_id: str) -> list[str]:
+        """chats/<parent's id>/, also when the parent is itself a sub-agent and so one level down."""
+        folder = os.path.dirname(path)
+        return [os.path.join(folder, session_id), os.path.join(os.path.dirname(folder), session_id)]
+
+    def add(self, record: Json) -> None:
+        # Messages that the user rewound stay in: they were paid for.
+        self.id = self.id or identifier(record.get("sessionId"))
+        for message in mappings((mapping(record.get("$set")) or record).get("messages")) or [record]:
+            if message.get("type") == "gemini":
+                self._add_reply(message)
+            elif message.get("type") == "user":
+                self._add_prompt(message)
+
+    def _draft(self, source: str, message: Json) -> Draft:
+        message_id = identifier(message.get("id"))
+        if not message_id or message_id not in self._messages:
+            self._messages[message_id] = self._start(source, moment(message.get("timestamp")), message_id)
+        return self._messages[message_id]
+
+    def _add_prompt(self, message: Json) -> None:
+        parts = mappings(message.get("content"))
+        responses = [mapping(part["functionResponse"]) for part in parts if "functionResponse" in part]
+        for response in responses:
+            call = self._calls.get(identifier(response.get("id")))
+            if call and call.result is None:
+                call.result = _result(response, None)
+        prompt = content_text(message.get("displayContent") or message.get("content"))
+        if prompt and not responses and not prompt.startswith(_AUTOMATIC):
+            self._draft("user", message).texts = [prompt]
+
+    def _add_reply(self, message: Json) -> None:
+        draft = self._draft("agent", message)
+        draft.texts = [content_text(message.get("content"))]
+        draft.model = text(message.get("model")) or draft.model
+        draft.usage = _usage(mapping(message.get("tokens"))) or draft.usage
+        calls = mappings(message.get("toolCalls"))
+        if calls:
+            draft.calls = []
+        for call in calls:
+            call_id, status = identifier(call.get("id")), call.get("status")
+            self._add_call(draft, call_id, tool_call(call.get("name"), call.get("args")))
+            responses = [mapping(part.get("functionResponse")) for part in mappings(call.get("result"))]
+            if status == "cancelled":
+                del self._calls[call_id]
+            elif any(responses):
+                self._answer(call_id, _result(next(filter(None, responses)), status == "error"))
+
+
+def _result(function_response: Json, failed: bool | None) -> ToolResult | None:
+    response = mapping(function_response.get("response"))
+    output = text(response.get("output")) or text(response.get("error"))
+    return unwrap("gemini", output, bool(failed or response.get("error")))
+
+
+def _usage(tokens: Json) -> Usage | None:
+    thoughts = count(tokens.get("thoughts"))
+    usage = Usage(
+        input=count(tokens.get("input")) + count(tokens.get("tool")),
+        output=count(tokens.get("output")) + thoughts,
+        cache_read=count(tokens.get("cached")),
+        reasoning=thoughts,
+    )
+    return usage if usage.input or usage.output else None

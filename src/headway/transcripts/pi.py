@@ -1,0 +1,64 @@
+"""Reads a Pi session: one line a message. Abandoned branches are read too, in the order in which they ran."""
+
+from headway.core.calls import Usage
+from headway.spend.fields import count, mapping, mappings
+from headway.transcripts.fields import content_text, identifier, micro_dollars, moment, text, tool_call
+from headway.transcripts.outputs import unwrap
+from headway.transcripts.session import Identity, Json, Session
+
+
+class PiSession(Session):
+    agent = "pi"
+
+    @staticmethod
+    def recognises(record: Json) -> bool:
+        if record.get("type") == "session":
+            return "id" in record and "cwd" in record
+        return record.get("type") == "message" and "stopReason" in mapping(record.get("message"))
+
+    @staticmethod
+    def identify(record: Json, path: str) -> Identity | None:
+        return Identity(identifier(record.get("id")))
+
+    def add(self, record: Json) -> None:
+        if record.get("type") == "session" and not self.id:
+            self.id, self.project = identifier(record.get("id")), text(record.get("cwd"))
+            self.may_hold_copies = bool(record.get("parentSession") or record.get("branchedFrom"))
+        message = mapping(record.get("message"))
+        role, written = message.get("role"), content_text(message.get("content"))
+        at = moment(record.get("timestamp")) or moment(message.get("timestamp"))
+        # The first versions gave entries no id.
+        entry_id = identifier(record.get("id")) or f"at-{at}"
+        if role == "user":
+            self._start("user", at, entry_id, written)
+        elif role == "toolResult":
+            self._answer(identifier(message.get("toolCallId")), unwrap("pi", written, message.get("isError") is True))
+        elif role == "assistant":
+            self._add_reply(message, at, entry_id, written)
+
+    def _add_reply(self, message: Json, at: float | None, entry_id: str, written: str) -> None:
+        counts = mapping(message.get("usage"))
+        usage = pi_usage(counts)
+        # A request that failed or was aborted before any reply.
+        if usage is None and not message.get("content"):
+            return
+        draft = self._start("agent", at, entry_id, written)
+        draft.model, draft.usage = text(message.get("model")) or None, usage
+        # Pi writes a cost of 0 for a model whose price it does not know.
+        draft.cost = micro_dollars(mapping(counts.get("cost")).get("total")) or None
+        for block in mappings(message.get("content")):
+            if block.get("type") == "toolCall":
+                self._add_call(draft, identifier(block.get("id")), tool_call(block.get("name"), block.get("arguments")))
+
+
+def pi_usage(counts: Json) -> Usage | None:
+    """Reads `message.usage`, in a session or an extension's event. Its `input` leaves out the cache."""
+    read, written = count(counts.get("cacheRead")), count(counts.get("cacheWrite"))
+    usage = Usage(
+        input=count(counts.get("input")) + read + written,
+        output=count(counts.get("output")),
+        cache_read=read,
+        cache_write=written,
+        cache_write_long=count(counts.get("cacheWrite1h")),
+    )
+    return usage if usage.input or usage.output else None
