@@ -1,3 +1,39 @@
 """Headway notices when an unattended AI agent is stuck, pauses it, and shows why."""
 
+# A hook imports this package on every tool call, so it loads nothing until a name is asked for.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from headway.core.errors import HeadwayError as HeadwayError
+    from headway.core.errors import InputError as InputError
+    from headway.core.errors import SupervisorPaused as SupervisorPaused
+    from headway.core.errors import SupervisorStopped as SupervisorStopped
+    from headway.core.findings import Decision as Decision
+    from headway.core.runs import Task as Task
+    from headway.sdk.client import Client as Client
+    from headway.sdk.run import SupervisedRun as SupervisedRun
+
 __version__ = "0.1.0"
+
+_MODULES = {
+    "Client": "sdk.client",
+    "Decision": "core.findings",
+    "HeadwayError": "core.errors",
+    "InputError": "core.errors",
+    "SupervisedRun": "sdk.run",
+    "SupervisorPaused": "core.errors",
+    "SupervisorStopped": "core.errors",
+    "Task": "core.runs",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'headway' has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"headway.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

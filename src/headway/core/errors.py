@@ -7,3 +7,20 @@ class HeadwayError(Exception):
 
 class InputError(HeadwayError, ValueError):
     """A setting, argument or file that Headway cannot use. The message names the cause."""
+
+
+class JournalError(HeadwayError):
+    """The journal cannot be opened, read or written."""
+
+
+class SupervisorPaused(HeadwayError):
+    """The run may make no further tool or model call until a person resumes it."""
+
+    def __init__(self, reason: str, run_id: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.run_id = run_id
+
+
+class SupervisorStopped(SupervisorPaused):
+    """The run was ended for good. A kind of pause, so that one `except` clause covers both."""

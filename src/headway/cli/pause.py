@@ -1,0 +1,26 @@
+"""`headway pause`."""
+
+import argparse
+
+from headway.cli.local import add_reason_argument, add_run_argument, local_journal
+from headway.cli.terminal import command_for
+from headway.core.errors import InputError
+from headway.core.text import counted, printable
+from headway.journal import control
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_run_argument(parser, required=False)
+    parser.add_argument("--all", action="store_true", help="pause every running run on this machine")
+    add_reason_argument(parser, "why; the agent is told, and it is shown with the run")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.all == (arguments.run is not None):
+        raise InputError("give either a run's id or --all")
+    if arguments.all:
+        print(f"Paused {counted(len(control.pause_all(local_journal(), arguments.reason)), 'run')}.")
+    else:
+        paused = control.pause(local_journal(), arguments.run, arguments.reason)
+        print(f"Paused {printable(paused.id)}: it makes no further call. To go on: {command_for('resume', paused.id)}")
+    return 0

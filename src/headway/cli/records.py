@@ -1,0 +1,49 @@
+"""The JSON that `--json` prints. Programs depend on these keys: add to them, but never rename one."""
+
+import time
+from typing import Any
+
+from headway.cli.terminal import utc
+from headway.core.findings import Finding
+from headway.core.money import MICRO
+from headway.core.runs import Run
+from headway.report.sentences import reason
+from headway.report.story import Story
+
+
+def run_record(run: Run) -> dict[str, Any]:
+    return {
+        "run_id": run.id,
+        "task_id": run.task_id,
+        "parent_run_id": run.parent_id,
+        "title": run.title,
+        "agent": run.agent,
+        "project": run.project,
+        "mode": run.mode,
+        "state": run.shown_state(time.time()),
+        "reason": run.reason or None,
+        "outcome": run.outcome,
+        "started_at": utc(run.started_at),
+        "last_active_at": utc(run.last_at),
+        "steps": run.steps,
+        "tool_calls": run.tool_calls,
+        "model_calls": run.model_calls,
+        "errors": run.errors,
+        "input_tokens": run.input_tokens,
+        "output_tokens": run.output_tokens,
+        "cost_usd": run.cost / MICRO,
+        "unpriced_calls": run.unpriced_calls,
+        "estimated_calls": run.estimated_calls,
+    }
+
+
+def finding_record(story: Story, finding: Finding) -> dict[str, Any]:
+    evidence = story.evidence(finding)
+    return {
+        "rule": finding.rule,
+        "action": finding.action,
+        "step": finding.step,
+        "reason": reason(finding, evidence),
+        "evidence": list(dict.fromkeys(event.step for event in evidence if event.step)),
+        "spent_usd": finding.spent / MICRO,
+    }

@@ -1,0 +1,166 @@
+"""`headway replay`: judges recorded runs, and ranks them by what their loops cost."""
+
+import argparse
+import os
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from headway.cli.records import finding_record
+from headway.cli.terminal import ProgressBar, complain, print_json, print_table
+from headway.core.config import load_config, read_settings
+from headway.core.errors import InputError
+from headway.core.findings import ACTIONS, FLAG, NUDGE, PAUSE
+from headway.core.money import dollars
+from headway.core.places import project_root, write_private_file
+from headway.core.runs import Run
+from headway.core.text import counted, shorten
+from headway.replay.judging import judge
+from headway.report.sentences import cost_text, reason
+from headway.report.story import Story
+from headway.transcripts import Recording, find_files, find_histories, read_recordings
+
+
+class _Row(NamedTuple):
+    """What the summary keeps of a run, so that memory does not grow with the runs' lengths."""
+
+    runs: list[Run]  # the run and its sub-agents
+    action: str = ""
+    step: int = 0
+    reason: str = ""
+    stuck_cost: int = 0
+    stuck_calls: int = 0
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        nargs="*",
+        metavar="FILE_OR_DIR",
+        help="ATIF trajectories, or sessions of Claude Code, Codex, Gemini CLI or Pi; plain, .gz or .xz",
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON line for each run")
+    parser.add_argument("--html", metavar="DIR", help="write each run's report into this folder")
+    parser.add_argument("--policy", metavar="FILE", help="try the settings in this TOML file")
+    parser.add_argument("--top", type=int, default=20, metavar="N", help="runs in the table (default: 20; 0 for all)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.top < 0:
+        raise InputError(f"--top must be 0 or more, not {arguments.top}")
+    config = load_config(project_root(os.curdir))
+    for warning in config.warnings:
+        complain(warning)
+    settings = config.settings | (read_settings(arguments.policy) if arguments.policy else {})
+    files = list(
+        find_files(arguments.paths) if arguments.paths else find_histories(os.path.expanduser("~"), os.environ)
+    )
+    if not files:
+        raise InputError("found no history of Claude Code, Codex, Gemini CLI or Pi; name a file or folder to replay")
+    if arguments.html:
+        os.makedirs(arguments.html, exist_ok=True)
+
+    bar, rows, problems = ProgressBar(), [], 0
+    page_names: set[str] = set()
+    for item in _recordings(files, bar):
+        if isinstance(item, InputError):
+            bar.clear()
+            complain(str(item))
+            problems += 1
+            continue
+        story = judge(item, settings)
+        if arguments.html:
+            _write_page(story, arguments.html, page_names)
+        if arguments.json:
+            bar.clear()
+            print_json({"run_id": item.run_id, "findings": _findings(story)})
+        else:
+            rows.append(_row(story))
+    bar.clear()
+    if rows:
+        _print_summary(rows, arguments.top or len(rows), arguments.html)
+    return 1 if problems else 0
+
+
+def _recordings(files: list[str], bar: ProgressBar) -> Iterator[Recording | InputError]:
+    sizes = [os.path.getsize(file) if os.path.isfile(file) else 0 for file in files]
+    total, done, count = sum(sizes) or 1, 0, 0
+    seen: set[int] = set()
+
+    def draw(before: int, read: int) -> None:
+        bar.draw((before + read) / total, counted(count, "run"))
+
+    for file, size in zip(files, sizes, strict=True):
+        for item in read_recordings(file, partial(draw, done), seen):
+            count += isinstance(item, Recording)
+            yield item
+        done += size
+
+
+def _findings(story: Story) -> list[dict[str, Any]]:
+    records = [
+        finding_record(member, finding) | ({} if member is story else {"agent": member.run.title})
+        for member in story.family()
+        for finding in member.findings
+    ]
+    return sorted(records, key=lambda record: record["step"])
+
+
+def _write_page(story: Story, folder: str, taken: set[str]) -> None:
+    from headway.report.page import render_page
+
+    stem = name = re.sub(r"[^\w-]+", "_", story.run.id, flags=re.ASCII)[:100] or "run"
+    copies = 1
+    while name.lower() in taken:
+        copies += 1
+        name = f"{stem}-{copies}"
+    taken.add(name.lower())
+    write_private_file(os.path.join(folder, f"{name}.html"), render_page([story]).encode(errors="replace"))
+
+
+def _row(story: Story) -> _Row:
+    members = list(story.family())
+    row = _Row([member.run for member in members])
+    found = [(member, finding) for member in members for finding in member.findings]
+    if not found:
+        return row
+    member, finding = max(found, key=lambda pair: ACTIONS.index(pair[1].action))
+    stuck = [event for each in members for event in each.stuck_events()]
+    return row._replace(
+        action=finding.action,
+        step=finding.step,
+        reason=reason(finding, member.evidence(finding)),
+        stuck_cost=sum(event.cost or 0 for event in stuck),
+        stuck_calls=sum(bool(event.tool) for event in stuck),
+    )
+
+
+def _print_summary(rows: list[_Row], top: int, pages: str | None) -> None:
+    found = [row for row in rows if row.action]
+    found.sort(key=lambda row: (row.stuck_cost, row.stuck_calls, ACTIONS.index(row.action)), reverse=True)
+    if found:
+        table = [
+            (
+                shorten(row.runs[0].id, 14),
+                shorten(row.runs[0].title, 30),
+                cost_text(*row.runs),
+                dollars(row.stuck_cost) if row.stuck_cost else "-",
+                f"{row.action} at {row.step}",
+                shorten(row.reason, 110),
+            )
+            for row in found[:top]
+        ]
+        print_table(("RUN", "TASK", "COST", "IN LOOPS", "VERDICT", "WHY"), table, right=(2, 3))
+        print(f"... and {len(found) - top:,} more; --top 0 lists them all.\n" if len(found) > top else "")
+
+    paused, nudged, flagged = (sum(row.action == action for row in rows) for action in (PAUSE, NUDGE, FLAG))
+    print(
+        f"{counted(len(rows), 'run')} judged: {paused:,} would have been paused, {nudged:,} only nudged, "
+        f"{flagged:,} only flagged, {len(rows) - len(found):,} left alone."
+    )
+    runs = [each for row in rows for each in row.runs]
+    if any(each.cost for each in runs):
+        stuck = dollars(sum(row.stuck_cost for row in rows))
+        print(f"Cost at list prices: {cost_text(*runs)}, of which {stuck} in loops.")
+    print(f"Reports are in {pages}." if pages else "Add --html DIR for a report on each run, with the evidence.")

@@ -1,0 +1,108 @@
+"""`headway runs`: the morning summary."""
+
+import argparse
+import time
+
+from headway.cli.local import add_json_argument, local_journal
+from headway.cli.records import run_record
+from headway.cli.terminal import ago, command_for, print_json, print_table
+from headway.core.errors import InputError
+from headway.core.findings import NUDGE
+from headway.core.runs import PAUSED, STOPPED, Run
+from headway.core.text import counted, printable, shorten
+from headway.journal import Journal, runs, states
+from headway.journal.markers import all_markers
+from headway.journal.stories import worst_finding
+from headway.report.sentences import cost_text, what_was_done
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--hours", type=float, default=24, help="how far back to look (default: 24)")
+    parser.add_argument("--all", action="store_true", help="list every run that the journal still holds")
+    add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not arguments.hours > 0:
+        raise InputError(f"--hours must be more than 0, not {arguments.hours}")
+    journal = local_journal()
+    listed = _list(journal, 0 if arguments.all else time.time() - arguments.hours * 3600)
+    concerns = {each.id: concern for each in listed if (concern := _concern(journal, each))}
+    if arguments.json:
+        print_json([run_record(each) | {"needs_you": concerns.get(each.id)} for each in listed])
+    elif listed:
+        _print_summary(
+            listed, concerns, "in the journal" if arguments.all else f"in the last {arguments.hours:g} hours"
+        )
+    elif arguments.all or not journal.exists():
+        print("No runs yet. `headway demo` shows what one looks like.")
+    else:
+        print(f"No runs in the last {arguments.hours:g} hours. `headway runs --all` lists older ones.")
+    return 0
+
+
+def _list(journal: Journal, since: float) -> list[Run]:
+    listed, lost = [], all_markers(journal.folder)
+    if journal.exists():
+        with journal.reading() as db:
+            listed = [states.with_marker(journal.folder, each) for each in runs.list_runs(db, since)]
+            lost = [marker for marker in lost if runs.get_run(db, marker.run_id) is None]
+    # A run that was paused in a journal since lost still waits for someone.
+    return listed + [
+        Run(marker.run_id, "", "(its journal was lost)", state=PAUSED, reason=marker.reason, halted_by=marker.halted_by)
+        for marker in lost
+        if marker.state == PAUSED
+    ]
+
+
+def _concern(journal: Journal, each: Run) -> str | None:
+    """Why a person should look at the run, if there is a reason."""
+    if each.state == PAUSED:
+        return f"Paused. {each.reason}" if each.halted_by in (None, each.id) else None
+    found = worst_finding(journal, each) if each.state != STOPPED else None
+    if found is None:
+        return None
+    finding, reason = found
+    # A run that got past a nudge or a stumble and succeeded needs no one. One that dropped its tests does.
+    if each.outcome == "success" and finding.rule != "tests_removed" and (finding.enforced or finding.action == NUDGE):
+        return None
+    return f"{what_was_done(finding).capitalize()} at step {finding.step}. {reason}"
+
+
+def _print_summary(listed: list[Run], concerns: dict[str, str], period: str) -> None:
+    families = _families(listed)
+    cost = cost_text(*listed)
+    needs = f"{len(concerns)} need{'s' * (len(concerns) == 1)} you" if concerns else "none needs you"
+    print(f"{counted(len(families), 'run')} {period}; {'' if cost == '-' else f'cost {cost}; '}{needs}.")
+    for each in sorted((each for each in listed if each.id in concerns), key=lambda each: each.state != PAUSED):
+        print(f"\n{printable(each.id)}  {printable(each.title)}\n  {printable(concerns[each.id])}")
+        verbs = ("show", "resume") if each.state == PAUSED else ("show",)
+        print("  " + "    ".join(command_for(verb, each.id) for verb in verbs))
+    print()
+    rows = [
+        (
+            top.id,
+            top.shown_state(time.time()),
+            f"{sum(each.steps for each in (top, *below)):,}",
+            cost_text(top, *below),
+            ago(top.last_at) if top.last_at else "",
+            shorten(top.title, 60) + (f" (+{counted(len(below), 'sub-agent')})" if below else ""),
+        )
+        for top, *below in families
+    ]
+    print_table(("RUN", "STATE", "STEPS", "COST", "ACTIVE", "TASK"), rows, right=(2, 3))
+
+
+def _families(listed: list[Run]) -> list[list[Run]]:
+    """Each top run, followed by the runs below it."""
+    by_id = {each.id: each for each in listed}
+    families: dict[str, list[Run]] = {}
+    for each in listed:
+        top, passed = each, {each.id}
+        while top.parent_id in by_id and top.parent_id not in passed:
+            top = by_id[top.parent_id]
+            passed.add(top.id)
+        family = families.setdefault(top.id, [top])
+        if each is not top:
+            family.append(each)
+    return list(families.values())

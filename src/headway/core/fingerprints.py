@@ -1,0 +1,52 @@
+"""Keyed fingerprints: equal texts can be matched, but without the key no guess at a text can be checked."""
+
+import os
+from hashlib import blake2b
+
+from headway.core.places import make_private_folder, write_private_file
+
+_KEY_BYTES = 32
+
+
+class Fingerprinter:
+    def __init__(self, key: bytes) -> None:
+        self._keyed = blake2b(key=blake2b(key).digest(), digest_size=8)
+        self.key_id = self("key id")[:8]
+
+    def __call__(self, *parts: str) -> str:
+        digest = self._keyed.copy()
+        digest.update("\x00".join(parts).encode("utf-8", "surrogatepass"))
+        return digest.hexdigest()
+
+
+def machine_key(folder: str) -> bytes:
+    """`HEADWAY_FP_KEY`, or else a random key that is made once and kept in the state folder."""
+    if chosen := os.environ.get("HEADWAY_FP_KEY"):
+        return os.fsencode(chosen)
+    path = os.path.join(folder, "fingerprint.key")
+    if not os.path.exists(path):
+        _create_key(path)
+    with open(path, "rb") as file:
+        key = file.read()
+    if len(key) < _KEY_BYTES:
+        # Cut short by a power failure. A short key could be guessed, so it is replaced.
+        os.remove(path)
+        return machine_key(folder)
+    return key
+
+
+def _create_key(path: str) -> None:
+    """Write the key whole, then link it into place: of several processes that start at once, one wins."""
+    make_private_folder(os.path.dirname(path))
+    draft = f"{path}.{os.urandom(4).hex()}"
+    try:
+        write_private_file(draft, os.urandom(_KEY_BYTES).hex().encode())
+        try:
+            os.link(draft, path)
+        except FileExistsError:
+            pass
+        except OSError:  # a file system without hard links
+            os.replace(draft, path)
+    finally:
+        if os.path.exists(draft):
+            os.remove(draft)

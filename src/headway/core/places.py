@@ -1,0 +1,40 @@
+"""Where Headway keeps its files, and where a project begins."""
+
+import os
+
+PROJECT_CONFIGS = ("headway.toml", ".supervisorrc.yml")
+
+
+def state_folder() -> str:
+    """The folder of the journal, the pause markers and the fingerprint key."""
+    if chosen := os.environ.get("HEADWAY_HOME"):
+        return os.path.abspath(os.path.expanduser(chosen))
+    return _user_folder("LOCALAPPDATA", "XDG_STATE_HOME", ".local/state")
+
+
+def user_config() -> str:
+    return os.path.join(_user_folder("APPDATA", "XDG_CONFIG_HOME", ".config"), "config.toml")
+
+
+def project_root(start: str) -> str:
+    """The nearest folder at or above `start` with a Headway config or a git repository; else `start`."""
+    folder = start = os.path.abspath(start)
+    while not any(os.path.lexists(os.path.join(folder, name)) for name in (*PROJECT_CONFIGS, ".git")):
+        folder, below = os.path.dirname(folder), folder
+        if folder == below:
+            return start
+    return folder
+
+
+def make_private_folder(path: str) -> None:
+    os.makedirs(path, mode=0o700, exist_ok=True)
+
+
+def write_private_file(path: str, data: bytes) -> None:
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        file.write(data)
+
+
+def _user_folder(windows_variable: str, xdg_variable: str, fallback: str) -> str:
+    base = os.environ.get(windows_variable if os.name == "nt" else xdg_variable)
+    return os.path.join(base or os.path.join(os.path.expanduser("~"), *fallback.split("/")), "headway")

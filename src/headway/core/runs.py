@@ -1,0 +1,47 @@
+"""Tasks and runs, as the journal keeps them and reports show them."""
+
+from typing import NamedTuple
+
+RUNNING, PAUSED, STOPPED, COMPLETED, FAILED = "running", "paused", "stopped", "completed", "failed"
+# Never stored: a running run is shown as idle once it has been quiet for this many seconds.
+IDLE, IDLE_AFTER = "idle", 15 * 60
+
+
+class Task(NamedTuple):
+    """A piece of work. Its runs share one budget and one call cap."""
+
+    id: str
+    title: str
+    key: str | None = None
+    budget: int | None = None  # micro-dollars
+    max_calls: int | None = None
+    settings: str = "{}"  # JSON: the policy settings given with the task
+
+
+class Run(NamedTuple):
+    id: str
+    task_id: str
+    title: str
+    parent_id: str | None = None
+    agent: str = ""
+    project: str = ""
+    mode: str = "observe"
+    state: str = RUNNING
+    reason: str = ""  # why it is paused or stopped; for this machine only, as it may hold previews
+    halted_by: str | None = None  # the run, this one or an ancestor, at which the pause was made
+    outcome: str | None = None  # what `finish` was told
+    started_at: float = 0.0
+    last_at: float = 0.0
+    steps: int = 0
+    tool_calls: int = 0
+    model_calls: int = 0
+    errors: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: int = 0  # micro-dollars, of the calls that have a price
+    unpriced_calls: int = 0
+    estimated_calls: int = 0
+    worst_action: str = ""  # the strongest finding since a person last resumed it
+
+    def shown_state(self, now: float) -> str:
+        return IDLE if self.state == RUNNING and now - self.last_at > IDLE_AFTER else self.state

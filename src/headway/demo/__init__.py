@@ -1,0 +1,1 @@
+"""Two scripted agents, a real bug and real tests."""

@@ -1,0 +1,90 @@
+"""What a person does to a run from outside it. A run is named by its id, or by the start of its id."""
+
+import time
+
+from headway.core.errors import InputError, JournalError
+from headway.core.events import Event
+from headway.core.runs import PAUSED, RUNNING, STOPPED, Run
+from headway.core.text import preview
+from headway.journal import runs, states
+from headway.journal.database import Journal
+from headway.journal.markers import Marker, all_markers, remove_marker, write_marker
+
+MAX_REASON_LENGTH = 2_000
+
+
+def pause(journal: Journal, name: str, note: str = "") -> Run:
+    return _halt(journal, name, PAUSED, note)
+
+
+def stop(journal: Journal, name: str, note: str = "") -> Run:
+    return _halt(journal, name, STOPPED, note)
+
+
+def pause_all(journal: Journal, note: str = "") -> list[Run]:
+    with journal.reading() as db:
+        running = {run.id: run for run in runs.list_runs(db) if run.state == RUNNING}
+    tops = [run for run in running.values() if run.parent_id not in running]
+    # Markers first: they stop every agent even if the journal then fails.
+    for run in running.values():
+        write_marker(journal.folder, Marker(run.id, PAUSED, _reason(PAUSED, note), run.id))
+    with journal.writing() as db:
+        for run in tops:
+            states.halt(db, journal.folder, run, PAUSED, _reason(PAUSED, note), _cause(note))
+    return list(running.values())
+
+
+def resume(journal: Journal, name: str, reason: str = "") -> Run:
+    _check_reason(reason)
+    with journal.writing() as db:
+        try:
+            run = states.with_marker(journal.folder, runs.find_run(db, name))
+        except InputError:
+            if lost := _resume_lost_run(journal, name):
+                return lost
+            raise
+        states.resume(db, journal.folder, run, reason.encode(errors="replace").decode(), time.time())
+    return run._replace(state=RUNNING, reason="")
+
+
+def _resume_lost_run(journal: Journal, name: str) -> Run | None:
+    """A run that was paused in a journal since lost is known only by its marker."""
+    markers = [marker for marker in all_markers(journal.folder) if marker.state == PAUSED]
+    named = {marker.run_id for marker in markers if name and marker.run_id.startswith(name)}
+    if len(named) != 1:
+        return None
+    for marker in markers:
+        if named & {marker.run_id, marker.halted_by}:
+            remove_marker(journal.folder, marker.run_id)
+    return Run(named.pop(), "", "")
+
+
+def _halt(journal: Journal, name: str, state: str, note: str) -> Run:
+    _check_reason(note)
+    with journal.reading() as db:
+        run = runs.find_run(db, name)
+    if run.state == state:
+        return run
+    if run.state not in (RUNNING, PAUSED):
+        raise InputError(f"run {run.id} has already ended: it is {run.state}")
+    reason = _reason(state, note)
+    write_marker(journal.folder, Marker(run.id, state, reason, run.id))
+    try:
+        with journal.writing() as db:
+            states.halt(db, journal.folder, run, state, reason, _cause(note))
+    except JournalError as error:
+        raise JournalError(f"run {run.id} is {state} by its marker file alone: {error}") from error
+    return run._replace(state=state, reason=reason)
+
+
+def _reason(state: str, note: str) -> str:
+    return f"A person {state} the run: {preview(note)}" if note else f"A person {state} the run."
+
+
+def _cause(note: str) -> Event:
+    return Event("", at=time.time(), actor=states.PERSON, preview=preview(note))
+
+
+def _check_reason(reason: object) -> None:
+    if not isinstance(reason, str) or len(reason) > MAX_REASON_LENGTH:
+        raise InputError(f"a reason must be text of at most {MAX_REASON_LENGTH:,} characters")

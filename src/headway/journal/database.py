@@ -1,0 +1,172 @@
+"""The connection to the journal: transactions, threads, forks, and what happens to a damaged file."""
+
+import os
+import sqlite3
+import time
+from _thread import RLock
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from weakref import WeakSet
+
+from headway.core.errors import JournalError
+from headway.core.places import make_private_folder, write_private_file
+from headway.journal.schema import migrate
+
+# Waits reach 2 s with 32 writers. After one has run out, later calls give up quickly until the lock is free again.
+_LOCK_WAIT, _SHORT_LOCK_WAIT = 15.0, 0.1
+
+
+class Journal:
+    """Opens the file on first use. One object serves all threads. With no folder, it is a scratch journal."""
+
+    def __init__(self, folder: str | None) -> None:
+        self.folder = folder
+        self.path = os.path.join(folder, "journal.db") if folder else ""
+        self._lock = RLock()
+        self._db: sqlite3.Connection | None = None
+        self._inode = 0
+        self._lock_wait = _LOCK_WAIT
+        if folder:
+            _journals.add(self)
+
+    def exists(self) -> bool:
+        return not self.path or os.path.exists(self.path)
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                yield self._connection()
+            except (sqlite3.Error, OSError) as error:
+                raise self._explain(error) from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction, which holds the write lock from its start."""
+        with self.reading() as db:
+            try:
+                db.execute("BEGIN IMMEDIATE")
+                yield db
+                db.execute("COMMIT")
+            finally:
+                if db.in_transaction:
+                    db.execute("ROLLBACK")
+            if self._lock_wait != _LOCK_WAIT:
+                self._set_lock_wait(_LOCK_WAIT)
+
+    def close(self) -> None:
+        with self._lock:
+            db, self._db = self._db, None
+            if db is not None:
+                db.close()
+
+    def _connection(self) -> sqlite3.Connection:
+        # Another process may have set the file aside, or a person may have deleted it.
+        if self._db is not None and self.path and self._inode != _inode(self.path):
+            self.close()
+        if self._db is None:
+            self._db = self._open()
+        return self._db
+
+    def _open(self) -> sqlite3.Connection:
+        if self.folder and not self.exists():
+            make_private_folder(self.folder)
+            _create(self.path)
+        self._inode = _inode(self.path)
+        db = sqlite3.connect(self.path, self._lock_wait, isolation_level=None, check_same_thread=False)
+        try:
+            db.execute("PRAGMA synchronous = NORMAL")
+            if self.path:
+                _use_write_ahead_log(db, self._lock_wait)
+            migrate(db)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _set_lock_wait(self, seconds: float) -> None:
+        self._lock_wait = seconds
+        if self._db is not None:
+            self._db.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+
+    def _explain(self, error: Exception) -> JournalError:
+        code = _code(error)
+        if code == sqlite3.SQLITE_BUSY:
+            self._set_lock_wait(_SHORT_LOCK_WAIT)
+        if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) and self.path:
+            with suppress(OSError):
+                return JournalError(f"the journal is damaged; it was kept as {self._set_aside()}, and a new one begins")
+        return JournalError(f"{self.path or 'the scratch journal'}: {getattr(error, 'strerror', None) or error}")
+
+    def _set_aside(self) -> str:
+        kept = f"{self.path}.damaged-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{self._inode}"
+        if os.name == "nt":
+            self.close()  # Windows cannot rename an open file
+        if _inode(self.path) == self._inode:
+            for suffix in ("-wal", "-shm", ""):
+                with suppress(FileNotFoundError):
+                    os.rename(self.path + suffix, kept + suffix)
+        # Closed only now: SQLite writes nothing more into a file that has been moved.
+        self.close()
+        return kept
+
+
+def _create(path: str) -> None:
+    """Make the file private before SQLite sees it; its side files take the same mode.
+
+    It is made under another name, since closing any descriptor of a file drops this process's SQLite locks on it.
+    """
+    draft = f"{path}.{os.urandom(4).hex()}"
+    write_private_file(draft, b"")
+    with suppress(OSError):  # it is there already, or there are no hard links and SQLite makes it
+        os.link(draft, path)
+    os.remove(draft)
+
+
+def _use_write_ahead_log(db: sqlite3.Connection, patience: float) -> None:
+    """The switch does not wait for locks by itself, and several processes may be making it at once."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.005)
+
+
+def _code(error: Exception) -> int:
+    return (getattr(error, "sqlite_errorcode", None) or 0) & 0xFF
+
+
+def _inode(path: str) -> int:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0
+
+
+# A child would inherit SQLite's record of locks that only its parent holds, and could lose writes by trusting it.
+# So every journal is closed across a fork, and both sides open it again.
+_journals: WeakSet[Journal] = WeakSet()
+_held: list[Journal] = []
+_forking = RLock()
+
+
+def _before_fork() -> None:
+    _forking.acquire()
+    _held[:] = _journals
+    for journal in _held:
+        journal._lock.acquire()
+        journal.close()
+
+
+def _after_fork() -> None:
+    while _held:
+        _held.pop()._lock.release()
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork)

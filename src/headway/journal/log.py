@@ -1,0 +1,108 @@
+"""A run's events, its findings, and the snapshot of its rules."""
+
+import json
+from collections.abc import Iterable, Iterator
+from sqlite3 import Connection
+from typing import Any
+
+from headway.core.events import MODEL, RUN, STEP_TYPES, TOOL, Event, from_record, to_record
+from headway.core.findings import ACTIONS, Finding
+
+_to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+def append(db: Connection, run_id: str, event: Event) -> Event:
+    """Store the event, keep the totals of its run and task up to date, and return it with its seq."""
+    seq = db.execute(
+        "INSERT INTO events (run_id, cost_before, record) SELECT id, cost, ? FROM runs WHERE id = ?",
+        (_to_json(to_record(event)), run_id),
+    ).lastrowid
+    is_model = event.type == MODEL
+    db.execute(
+        """UPDATE runs SET last_seq = ?, last_at = max(last_at, ?), steps = steps + ?, tool_calls = tool_calls + ?,
+            errors = errors + ?, failure_seq = coalesce(?, failure_seq) WHERE id = ?""",
+        (
+            seq,
+            event.at,
+            event.type in STEP_TYPES,
+            event.type == TOOL,
+            bool(event.type == TOOL and event.failure),
+            _failure_seq(event, seq),
+            run_id,
+        ),
+    )
+    if is_model:
+        db.execute(
+            """UPDATE runs SET model_calls = model_calls + 1, input_tokens = input_tokens + ?,
+                output_tokens = output_tokens + ?, cost = cost + ?, unpriced_calls = unpriced_calls + ?,
+                estimated_calls = estimated_calls + ? WHERE id = ?""",
+            (event.input_tokens, event.output_tokens, event.cost or 0, event.cost is None, event.estimated, run_id),
+        )
+        db.execute(
+            """UPDATE tasks SET cost = cost + ?, model_calls = model_calls + 1
+            WHERE id = (SELECT task_id FROM runs WHERE id = ?)""",
+            (event.cost or 0, run_id),
+        )
+    return event._replace(seq=seq or 0)
+
+
+def _failure_seq(event: Event, seq: int | None) -> int | None:
+    if event.type in STEP_TYPES and event.failed:
+        return seq
+    return 0 if event.kind == RUN and not event.failure else None
+
+
+def events(db: Connection, run_id: str, after: int = 0, last: int = -1) -> Iterator[Event]:
+    """The run's events after a seq, oldest first; at most the `last` so many, if that is given."""
+    if last >= 0:
+        query = "SELECT seq FROM events WHERE run_id = ? AND seq > ? ORDER BY seq DESC LIMIT 1 OFFSET ?"
+        [after] = db.execute(query, (run_id, after, last)).fetchone() or [after]
+    rows = db.execute("SELECT seq, record FROM events WHERE run_id = ? AND seq > ? ORDER BY seq", (run_id, after))
+    return (_event(*row) for row in rows)
+
+
+def events_at(db: Connection, seqs: Iterable[int]) -> list[Event]:
+    rows = [db.execute("SELECT seq, record FROM events WHERE seq = ?", (seq,)).fetchone() for seq in seqs]
+    return [_event(*row) for row in rows if row]
+
+
+def _event(seq: int, record: str) -> Event:
+    return from_record({**json.loads(record), "seq": seq})
+
+
+def add_finding(db: Connection, run_id: str, finding: Finding) -> Finding:
+    """Store the finding, and return it with the money spent since its stretch began."""
+    spent, worst = db.execute(
+        """SELECT cost - coalesce((SELECT cost_before FROM events WHERE seq = ?), cost), worst_action
+        FROM runs WHERE id = ?""",
+        (finding.evidence[0], run_id),
+    ).fetchone()
+    finding = finding._replace(spent=spent)
+    db.execute(
+        f"INSERT INTO findings (run_id, {', '.join(Finding._fields)}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (run_id, *finding[:3], _to_json(finding.evidence), _to_json(finding.params), *finding[5:]),
+    )
+    if worst not in ACTIONS or ACTIONS.index(finding.action) > ACTIONS.index(worst):
+        db.execute("UPDATE runs SET worst_action = ? WHERE id = ?", (finding.action, run_id))
+    return finding
+
+
+def findings(db: Connection, run_id: str) -> list[Finding]:
+    rows = db.execute(f"SELECT {', '.join(Finding._fields)} FROM findings WHERE run_id = ? ORDER BY id", (run_id,))
+    return [
+        Finding(rule, action, step, tuple(json.loads(evidence)), json.loads(params), bool(enforced), spent, at)
+        for rule, action, step, evidence, params, enforced, spent, at in rows
+    ]
+
+
+def save_snapshot(db: Connection, run_id: str, seq: int, state: dict[str, Any]) -> None:
+    db.execute("INSERT OR REPLACE INTO snapshots (run_id, seq, state) VALUES (?, ?, ?)", (run_id, seq, _to_json(state)))
+
+
+def snapshot(db: Connection, run_id: str, after: int) -> dict[str, Any] | None:
+    """The run's snapshot, if it is newer than `after` and can be read."""
+    row = db.execute("SELECT state FROM snapshots WHERE run_id = ? AND seq > ?", (run_id, after)).fetchone()
+    try:
+        return dict(json.loads(row[0])) if row else None
+    except (ValueError, TypeError):
+        return None

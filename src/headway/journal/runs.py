@@ -1,0 +1,84 @@
+"""Rows of tasks and runs."""
+
+from sqlite3 import Connection
+
+from headway.core.errors import InputError
+from headway.core.runs import Run, Task
+
+_RUN = f"SELECT {', '.join(Run._fields)} FROM runs"
+_TASK = f"SELECT {', '.join(Task._fields)} FROM tasks"
+
+
+def save_task(db: Connection, task: Task, now: float) -> Task:
+    """Add the task. If its key is known, what is given now replaces what was given then, and the rest stays."""
+    db.execute(
+        """INSERT INTO tasks (id, title, key, budget, max_calls, settings, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (id) DO UPDATE SET
+            budget = coalesce(excluded.budget, budget),
+            max_calls = coalesce(excluded.max_calls, max_calls),
+            settings = coalesce(nullif(excluded.settings, '{}'), settings)""",
+        (*task, now),
+    )
+    return get_task(db, task.id) or task
+
+
+def get_task(db: Connection, task_id: str) -> Task | None:
+    row = db.execute(f"{_TASK} WHERE id = ?", (task_id,)).fetchone()
+    return Task(*row) if row else None
+
+
+def add_run(db: Connection, run: Run, settings: str) -> None:
+    columns = (*Run._fields, "settings")
+    db.execute(f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", (*run, settings))
+
+
+def get_run(db: Connection, run_id: str) -> Run | None:
+    row = db.execute(f"{_RUN} WHERE id = ?", (run_id,)).fetchone()
+    return Run(*row) if row else None
+
+
+def find_run(db: Connection, name: str) -> Run:
+    """The run whose id is `name`, or else the only one whose id starts with it."""
+    if run := get_run(db, name):
+        return run
+    rows = db.execute(f"{_RUN} WHERE id > ?1 AND id < ?1 || char(1114111) AND ?1 != ''", (name,)).fetchall()
+    found = [Run(*row) for row in rows]
+    # A sub-agent's id may be its parent's with more added.
+    ids = {run.id for run in found}
+    found = [run for run in found if run.parent_id not in ids]
+    if not found:
+        raise InputError(f"no run has the id {name!r}; `headway runs` lists them")
+    if len(found) > 1:
+        raise InputError(f"the ids of {len(found)} runs start with {name!r}; give more of it")
+    return found[0]
+
+
+def list_runs(db: Connection, since: float = 0) -> list[Run]:
+    """Newest first. A paused run is listed however old it is: it still waits for someone."""
+    return [
+        Run(*row)
+        for row in db.execute(f"{_RUN} WHERE last_at >= ? OR state = 'paused' ORDER BY last_at DESC", (since,))
+    ]
+
+
+def family(db: Connection, run_id: str) -> list[Run]:
+    """The run and all its descendants, oldest first."""
+    rows = db.execute(
+        f"""WITH RECURSIVE family (id) AS (SELECT ? UNION SELECT runs.id FROM runs JOIN family ON parent_id = family.id)
+        {_RUN} WHERE id IN family ORDER BY rowid""",
+        (run_id,),
+    )
+    return [Run(*row) for row in rows]
+
+
+def post_message(db: Connection, run_id: str, text: str) -> None:
+    """Leave text for the agent. One that never asks for it keeps only the latest few thousand characters."""
+    db.execute(
+        "UPDATE runs SET message = substr(coalesce(message || char(10), '') || ?, -4000) WHERE id = ?", (text, run_id)
+    )
+
+
+def take_message(db: Connection, run_id: str) -> str | None:
+    row = db.execute("SELECT message FROM runs WHERE id = ?", (run_id,)).fetchone()
+    db.execute("UPDATE runs SET message = NULL WHERE id = ?", (run_id,))
+    return row[0] if row else None

@@ -1,0 +1,106 @@
+"""The journal's tables, and the migrations that lead to them.
+
+A hook and an SDK of different releases share one journal. So a migration only adds, and always with defaults; a
+released one is never edited. One that older code cannot live with must also raise `oldest_reader`.
+"""
+
+import sqlite3
+
+from headway.core.errors import JournalError
+
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        "CREATE TABLE meta (name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+        "INSERT INTO meta VALUES ('journal_id', lower(hex(randomblob(8)))), ('oldest_reader', 1)",
+        """CREATE TABLE tasks (
+            id TEXT PRIMARY KEY,
+            title TEXT NOT NULL,
+            key TEXT,
+            budget INTEGER,
+            max_calls INTEGER,
+            settings TEXT NOT NULL,
+            created_at REAL NOT NULL,
+            cost INTEGER NOT NULL DEFAULT 0,
+            model_calls INTEGER NOT NULL DEFAULT 0,
+            -- How its latest runs ended: the failure, how many in a row, and when the last of them did.
+            failure TEXT NOT NULL DEFAULT '',
+            failure_preview TEXT NOT NULL DEFAULT '',
+            failed_runs INTEGER NOT NULL DEFAULT 0,
+            failed_at REAL NOT NULL DEFAULT 0
+        )""",
+        """CREATE TABLE runs (
+            id TEXT PRIMARY KEY,
+            task_id TEXT NOT NULL,
+            title TEXT NOT NULL,
+            parent_id TEXT,
+            agent TEXT NOT NULL,
+            project TEXT NOT NULL,
+            mode TEXT NOT NULL,
+            settings TEXT NOT NULL,
+            state TEXT NOT NULL DEFAULT 'running',
+            reason TEXT NOT NULL DEFAULT '',
+            halted_by TEXT,
+            outcome TEXT,
+            started_at REAL NOT NULL,
+            last_at REAL NOT NULL,
+            steps INTEGER NOT NULL DEFAULT 0,
+            tool_calls INTEGER NOT NULL DEFAULT 0,
+            model_calls INTEGER NOT NULL DEFAULT 0,
+            errors INTEGER NOT NULL DEFAULT 0,
+            input_tokens INTEGER NOT NULL DEFAULT 0,
+            output_tokens INTEGER NOT NULL DEFAULT 0,
+            cost INTEGER NOT NULL DEFAULT 0,
+            unpriced_calls INTEGER NOT NULL DEFAULT 0,
+            estimated_calls INTEGER NOT NULL DEFAULT 0,
+            worst_action TEXT NOT NULL DEFAULT '',
+            last_seq INTEGER NOT NULL DEFAULT 0,
+            -- The last event that failed, until something is run that succeeds.
+            failure_seq INTEGER NOT NULL DEFAULT 0,
+            -- Text that waits to be passed to the agent: nudges, and the reason for a resume.
+            message TEXT
+        )""",
+        "CREATE INDEX runs_by_parent ON runs (parent_id) WHERE parent_id IS NOT NULL",
+        "CREATE INDEX runs_by_task ON runs (task_id)",
+        """CREATE TABLE events (
+            seq INTEGER PRIMARY KEY AUTOINCREMENT,
+            run_id TEXT NOT NULL,
+            cost_before INTEGER NOT NULL,
+            record TEXT NOT NULL
+        )""",
+        "CREATE INDEX events_by_run ON events (run_id)",
+        """CREATE TABLE findings (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            run_id TEXT NOT NULL,
+            rule TEXT NOT NULL,
+            action TEXT NOT NULL,
+            step INTEGER NOT NULL,
+            evidence TEXT NOT NULL,
+            params TEXT NOT NULL,
+            enforced INTEGER NOT NULL,
+            spent INTEGER NOT NULL,
+            at REAL NOT NULL
+        )""",
+        "CREATE INDEX findings_by_run ON findings (run_id)",
+        "CREATE TABLE snapshots (run_id TEXT PRIMARY KEY, seq INTEGER NOT NULL, state TEXT NOT NULL)",
+    ),
+)
+
+
+def migrate(db: sqlite3.Connection) -> None:
+    """Bring the journal up to this release's version, or refuse one that only a newer release can read."""
+    if _version(db) < len(MIGRATIONS):
+        db.execute("BEGIN IMMEDIATE")
+        # Read again under the lock: another process may have done it meanwhile.
+        for number in range(_version(db), len(MIGRATIONS)):
+            for statement in MIGRATIONS[number]:
+                db.execute(statement)
+            db.execute(f"PRAGMA user_version = {number + 1}")
+        db.execute("COMMIT")
+    if _version(db) > len(MIGRATIONS):
+        [oldest_reader] = db.execute("SELECT value FROM meta WHERE name = 'oldest_reader'").fetchone()
+        if oldest_reader > len(MIGRATIONS):
+            raise JournalError("the journal was written by a newer Headway; upgrade this one to use it")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])

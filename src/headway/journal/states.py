@@ -1,0 +1,77 @@
+"""Changes of a run's state. Each is an event, and a halt reaches the run's descendants too."""
+
+from sqlite3 import Connection
+
+from headway.core.errors import InputError
+from headway.core.events import END, PAUSE, RESUME, STOP, Event
+from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run
+from headway.core.text import preview
+from headway.journal import log, runs
+from headway.journal.markers import Marker, marker_path, read_marker, remove_marker, write_marker
+
+PERSON = "person"
+
+
+def halt(db: Connection, folder: str | None, run: Run, state: str, reason: str, cause: Event) -> None:
+    """Pause or stop the run. `cause` gives the time, the actor and a person's note."""
+    event = cause._replace(type=PAUSE if state == PAUSED else STOP)
+    for member in runs.family(db, run.id):
+        is_live = member.state == RUNNING or (member.state == PAUSED and state == STOPPED)
+        if member.id == run.id or is_live:
+            write_marker(folder, Marker(member.id, state, reason, run.id))
+            set_halted(db, member.id, state, reason, run.id)
+            log.append(db, member.id, event)
+
+
+def set_halted(db: Connection, run_id: str, state: str, reason: str, halted_by: str | None) -> None:
+    db.execute("UPDATE runs SET state = ?, reason = ?, halted_by = ? WHERE id = ?", (state, reason, halted_by, run_id))
+
+
+def with_marker(folder: str | None, run: Run) -> Run:
+    """The run as its agent sees it: a marker halts it even if the journal never heard of the pause."""
+    marker = read_marker(marker_path(folder, run.id), run.id) if run.state not in (PAUSED, STOPPED) else None
+    return run._replace(state=marker.state, reason=marker.reason, halted_by=marker.halted_by) if marker else run
+
+
+def resume(db: Connection, folder: str | None, run: Run, reason: str, now: float) -> None:
+    """Resume the run and every paused run below it. The reason is passed to their agents."""
+    if run.state != PAUSED:
+        raise InputError(f"run {run.id} is {run.state}, not paused")
+    origin = runs.get_run(db, run.halted_by) if run.halted_by and run.halted_by != run.id else None
+    if origin is not None and origin.state == PAUSED:
+        raise InputError(f"run {run.id} is paused because run {origin.id} is; resume that one")
+    for member in runs.family(db, run.id):
+        if with_marker(folder, member).state == PAUSED:
+            remove_marker(folder, member.id)
+            set_halted(db, member.id, RUNNING, "", None)
+            db.execute("UPDATE runs SET message = NULL, worst_action = '' WHERE id = ?", (member.id,))
+            if reason:
+                runs.post_message(db, member.id, f"Headway paused this run, and a person resumed it, saying: {reason}")
+            log.append(db, member.id, Event(RESUME, at=now, actor=PERSON, preview=preview(reason)))
+    db.execute("UPDATE tasks SET failed_runs = 0 WHERE id = ?", (run.task_id,))
+
+
+def end(db: Connection, run: Run, outcome: str | None, failed: bool, error: Event | None, now: float) -> None:
+    """The agent has left the run. A halted run stays halted. `error` is the exception that ended it, as an event."""
+    if run.state == RUNNING or (run.state in (COMPLETED, FAILED) and outcome and not run.outcome):
+        db.execute(
+            "UPDATE runs SET state = ?, outcome = ? WHERE id = ?", (FAILED if failed else COMPLETED, outcome, run.id)
+        )
+        log.append(db, run.id, Event(END, at=now, preview=outcome or "", error=error.error if error else ""))
+    if run.parent_id is None and run.state in (RUNNING, PAUSED):
+        _note_how_it_ended(db, run, outcome is not None and not failed, error, now)
+
+
+def _note_how_it_ended(db: Connection, run: Run, succeeded: bool, error: Event | None, now: float) -> None:
+    """Count the runs of a task that end with one failure. Those that ran side by side count once."""
+    [failure_seq] = db.execute("SELECT failure_seq FROM runs WHERE id = ?", (run.id,)).fetchone()
+    last = next(iter(log.events_at(db, [failure_seq])), error)
+    if succeeded or (last is None and run.state == RUNNING):
+        db.execute("UPDATE tasks SET failed_runs = 0 WHERE id = ?", (run.task_id,))
+    elif last is not None and last.failed:
+        shown = last.error or preview(", ".join(last.tests.failing[:3] if last.tests else ()))
+        db.execute(
+            """UPDATE tasks SET failed_runs = CASE WHEN failure = ?1 THEN failed_runs + 1 ELSE 1 END,
+                failure = ?1, failure_preview = ?2, failed_at = ?3 WHERE id = ?4 AND failed_at <= ?5""",
+            (last.failure, shown, now, run.task_id, run.started_at),
+        )

@@ -1,0 +1,31 @@
+"""Reads all that a report needs about a run."""
+
+from headway.core.findings import Finding
+from headway.core.runs import Run
+from headway.journal import log, runs, states
+from headway.journal.database import Journal
+from headway.report.sentences import reason
+from headway.report.story import Story
+
+
+def load_story(journal: Journal, name: str) -> Story:
+    """The run with its events, its findings and the stories of its sub-agents."""
+    with journal.reading() as db:
+        top = runs.find_run(db, name)
+        stories: dict[str, Story] = {}
+        for run in runs.family(db, top.id):
+            shown = states.with_marker(journal.folder, run)
+            stories[run.id] = Story(shown, list(log.events(db, run.id)), log.findings(db, run.id), [])
+        for story in stories.values():
+            if story.run.id != top.id and story.run.parent_id:
+                stories[story.run.parent_id].children.append(story)
+    return stories[top.id]
+
+
+def worst_finding(journal: Journal, run: Run) -> tuple[Finding, str] | None:
+    """The latest of the strongest findings since the run was last resumed, with its reason."""
+    if not run.worst_action:
+        return None
+    with journal.reading() as db:
+        finding = [found for found in log.findings(db, run.id) if found.action == run.worst_action][-1]
+        return finding, reason(finding, log.events_at(db, finding.evidence))

@@ -1,0 +1,83 @@
+"""Plays a recording through the Supervisor."""
+
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+from headway.core.findings import Decision
+from headway.core.fingerprints import Fingerprinter
+from headway.core.policy import ENFORCE
+from headway.core.runs import Run, Task
+from headway.core.text import preview
+from headway.journal import Journal, runs, states
+from headway.journal.stories import load_story
+from headway.report.story import Story
+from headway.supervisor import Supervisor, When
+from headway.transcripts import Recording, Step
+
+_MAIN = "main"
+
+
+def judge(recording: Recording, settings: Mapping[str, Any]) -> Story:
+    """Judge as `enforce` would, going on after each pause as if a person had resumed at once."""
+    with closing(Journal(None)) as journal:
+        player = _Player(journal, recording, {**settings, "mode": ENFORCE, "fail_mode": "open"})
+        for step in recording.steps:
+            player.play(step)
+        player.end()
+        story = load_story(journal, _MAIN)
+    return _as_recorded(story)._replace(run=story.run._replace(id=recording.run_id))
+
+
+def _as_recorded(story: Story) -> Story:
+    """Nothing was really paused or resumed, and the story must not say so."""
+    return story._replace(
+        events=[event for event in story.events if not event.actor],
+        findings=[finding._replace(enforced=False) for finding in story.findings],
+        children=[_as_recorded(child) for child in story.children],
+    )
+
+
+class _Player:
+    def __init__(self, journal: Journal, recording: Recording, settings: Mapping[str, Any]) -> None:
+        self._journal, self._recording, self._settings = journal, recording, settings
+        self._fingerprint = Fingerprinter(os.urandom(16))
+        self._task = Task(_MAIN, preview(recording.title))
+        self._supervisors: dict[str | None, Supervisor] = {}
+        self._turn = 0
+        self._at = 0.0
+
+    def play(self, step: Step) -> None:
+        self._turn += 1
+        self._at = step.at or self._at
+        supervisor = self._supervisor(step.agent)
+        when = When(self._turn, step=step.number, at=step.at or 0.0)
+        if step.source == "user":
+            self._go_on(supervisor, supervisor.after_input(step.text, when))
+            return
+        decision = supervisor.after_model(step.model or "", step.usage, when, cost=step.cost, acted=bool(step.calls))
+        self._go_on(supervisor, decision)
+        for call, result in step.calls:
+            if result is not None:
+                self._go_on(supervisor, supervisor.after_tool(call, result, when))
+
+    def end(self) -> None:
+        self._supervisor(None)
+        for supervisor in self._supervisors.values():
+            supervisor.end(at=self._at)
+
+    def _supervisor(self, agent: str | None) -> Supervisor:
+        if agent not in self._supervisors:
+            run = Run(_MAIN, _MAIN, self._task.title, agent=preview(self._recording.agent), started_at=self._at)
+            if agent is not None:
+                self._supervisor(None)
+                run = run._replace(id=f"sub-agent {len(self._supervisors)}", title=preview(agent), parent_id=_MAIN)
+            self._supervisors[agent] = Supervisor(self._journal, self._fingerprint, self._task, run, self._settings)
+            self._supervisors[agent].start()
+        return self._supervisors[agent]
+
+    def _go_on(self, supervisor: Supervisor, decision: Decision) -> None:
+        if decision.halted:
+            with self._journal.writing() as db:
+                states.resume(db, None, runs.find_run(db, supervisor.run.id), "", self._at)

@@ -1,0 +1,1 @@
+"""Puts runs and findings into words and pictures, for the terminal and for the HTML report."""

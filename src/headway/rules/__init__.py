@@ -1,0 +1,1 @@
+"""The rules, and the detector that runs them. No clock, disk or network: only events."""

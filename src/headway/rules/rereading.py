@@ -1,0 +1,70 @@
+"""Reading in circles: the agent keeps looking at what it has already seen, and changes nothing."""
+
+from headway.core.events import READ, TOOL, Event
+from headway.rules.memory import extend, remember
+from headway.rules.rule import Rule, Sighting
+from headway.rules.work import Work
+
+_FILES = 32
+_SPANS = 32
+# A read is stale when this much of it has been read before.
+_STALE_SHARE = 0.9
+# The stretch ends when fresh calls outnumber stale ones by this many.
+_SLACK = 4
+
+
+class Rereading(Rule):
+    name = "rereading"
+
+    def __init__(self) -> None:
+        self.spans: dict[str, list[list[int]]] = {}  # file -> lines read since the last change
+        self.results: dict[str, str] = {}  # call -> result, since the last change
+        self.stale = 0
+        self.credit = 0
+        self.turn = -1
+        self.evidence: list[int] = []
+
+    def observe(self, event: Event, work: Work) -> Sighting | None:
+        if work.changed or work.waited:
+            self.spans, self.results, self.credit = {}, {}, 0
+        if event.type != TOOL or event.transient:
+            return None
+        is_stale = event.kind == READ and self._is_stale(event)
+        if self.turn == work.turns:
+            return None
+        self.turn = work.turns
+        if not is_stale:
+            self.credit = max(self.credit - 1, 0)
+            return None
+        if not self.credit:
+            self.stale, self.evidence = 0, []
+        self.stale, self.credit = self.stale + 1, min(self.credit + 2, _SLACK)
+        self.evidence = extend(self.evidence, event.seq)
+        return Sighting(self.stale, self.evidence, {})
+
+    def _is_stale(self, event: Event) -> bool:
+        if not event.call or not event.result:
+            return False
+        earlier = self.results.get(event.call)
+        remember(self.results, event.call, event.result, 4 * _FILES)
+        if earlier is not None:
+            if earlier != event.result:
+                self.spans.pop(event.target, None)  # someone else is writing to the file
+            return earlier == event.result
+        if len(event.span) != 2:
+            return False
+        first, last = event.span
+        spans = self.spans.get(event.target, [])
+        known = sum(max(min(last, end) - max(first, start) + 1, 0) for start, end in spans)
+        remember(self.spans, event.target, _joined([*spans, [first, last]])[-_SPANS:], _FILES)
+        return known >= _STALE_SHARE * (last - first + 1)
+
+
+def _joined(spans: list[list[int]]) -> list[list[int]]:
+    joined: list[list[int]] = []
+    for first, last in sorted(spans):
+        if joined and first <= joined[-1][1] + 1:
+            joined[-1][1] = max(joined[-1][1], last)
+        else:
+            joined.append([first, last])
+    return joined

@@ -1,0 +1,1 @@
+"""The front door for Python programs. Its public names are those that `headway` itself exports."""

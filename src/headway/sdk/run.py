@@ -1,0 +1,218 @@
+"""One attempt at a task, supervised from inside the program that makes it."""
+
+import json
+import os
+import time
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from types import TracebackType
+from typing import Any, Self, TypeVar, cast
+
+from headway.core import faults
+from headway.core.calls import ToolCall, ToolResult, Usage
+from headway.core.errors import InputError, SupervisorPaused, SupervisorStopped
+from headway.core.findings import Decision
+from headway.core.money import micro_dollars
+from headway.core.policy import one_of, whole_number
+from headway.core.runs import STOPPED, Run, Task
+from headway.core.text import preview
+from headway.report.sentences import what_was_done
+from headway.sdk.client import Client, checked_name, new_id
+from headway.sdk.values import describe_call, describe_exception, describe_result
+from headway.signals.testresults import report_from_ids
+from headway.supervisor import Supervisor, When
+
+_Result = TypeVar("_Result")
+
+_POLL_SECONDS = 0.2
+_SUCCESSES, _FAILURES = ("success", "completed"), ("failure", "failed", "error", "cancelled")
+_tokens = whole_number(0, 10**12)
+
+
+class SupervisedRun:
+    """Use it as a context manager. It may be shared by threads and asyncio tasks, and it survives a fork.
+
+    `run_id` takes up the run with that id, or starts one under it. `parent_run_id` makes this run a child: judged
+    apart from its parent, paused with it.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        task: Task,
+        *,
+        parent_run_id: str | None = None,
+        run_id: str | None = None,
+        name: str | None = None,
+    ) -> None:
+        if not isinstance(task, Task):
+            raise InputError(f"task must come from Client.create_task, not {task!r:.80}")
+        self.run_id = new_id() if run_id is None else checked_name(run_id, "run_id")
+        if parent_run_id is not None and checked_name(parent_run_id, "parent_run_id") == self.run_id:
+            raise InputError("a run cannot be its own parent")
+        title = task.title if name is None else preview(checked_name(name, "name"))
+        run = Run(self.run_id, task.id, title, parent_run_id, "sdk", preview(client._project, 4096))
+        settings = client._settings | json.loads(task.settings)
+        self._client = client
+        self._pid = os.getpid()
+        self._finished = False
+        self._supervisor = Supervisor(
+            client._journal, client._fingerprint, task, run._replace(started_at=time.time()), settings
+        )
+        self._announce(self._supervisor.start())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        # A forked child leaves the block too, but the run is its parent's to end.
+        if self._finished or os.getpid() != self._pid:
+            return
+        if error is None or isinstance(error, SupervisorPaused) or (isinstance(error, SystemExit) and not error.code):
+            self._supervisor.end()
+        else:
+            described = _described(lambda: describe_exception(error)) or ToolResult()
+            self._supervisor.end(failed=True, error=described.output if isinstance(error, Exception) else "")
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self.__exit__(kind, error, traceback)
+
+    def check(self) -> Decision:
+        """Raise SupervisorPaused if the run may not go on. Pass the decision's `nudge`, if any, to the model."""
+        return self._obey(self._supervisor.check())
+
+    def tool(
+        self, name: str, function: Callable[..., _Result], /, *args: Any, rev: object = None, **kwargs: Any
+    ) -> _Result:
+        """Call `function(*args, **kwargs)` under supervision, and return or raise what it does.
+
+        For an async function, await the result. `rev` is any value that changes when the code does. A paused run
+        raises SupervisorPaused instead of calling; the call that causes a pause still returns its result.
+        """
+        checked_name(name, "a tool's name")
+        if not callable(function):
+            raise InputError(f"tool {name!r} needs a function to call, not {function!r:.80}")
+        # Described first, since a tool may change its arguments.
+        call = _described(lambda: describe_call(name, function, args, kwargs)) or ToolCall(name, {"?": new_id()})
+        turn = self._obey(self._supervisor.before_tool(call)).turn
+        started = time.monotonic()
+
+        def record(describe: Callable[[], ToolResult]) -> None:
+            result = _described(describe) or ToolResult(is_opaque=True)
+            when = When(turn, time.monotonic() - started)
+            self._announce(self._supervisor.after_tool(call, result, when, _revision(rev)))
+
+        try:
+            value = function(*args, **kwargs)
+        except Exception as error:
+            _record_error(record, error)
+            raise
+        if isinstance(value, Awaitable):
+            return cast(_Result, self._await_tool(value, call, record))
+        record(lambda: describe_result(name, value))
+        return value
+
+    async def _await_tool(
+        self, pending: Awaitable[Any], call: ToolCall, record: Callable[[Callable[[], ToolResult]], None]
+    ) -> Any:
+        # A coroutine does nothing until it is awaited, and the run may have been paused meanwhile.
+        decision = self._supervisor.check(take_message=False)
+        if decision.halted and hasattr(pending, "close"):
+            pending.close()
+        self._obey(decision)
+        try:
+            value = await pending
+        except Exception as error:
+            _record_error(record, error)
+            raise
+        record(lambda: describe_result(call.name, value))
+        return value
+
+    def report_tests(
+        self, all_ids: Iterable[str], failing_ids: Iterable[str], *, skipped_ids: Iterable[str] = (), rev: object = None
+    ) -> None:
+        """Report a test run, or any set of checks. Not needed when a tool returns a known runner's output."""
+        report = report_from_ids(
+            _ids(all_ids, "all_ids"), _ids(failing_ids, "failing_ids"), _ids(skipped_ids, "skipped_ids")
+        )
+        self._announce(self._supervisor.after_tests(report, rev=_revision(rev)))
+
+    def record_model_call(
+        self, model: str, input_tokens: int, output_tokens: int, *, cost_usd: float | None = None
+    ) -> None:
+        """Count a model call that has been made. Without `cost_usd` it is priced from the model's name."""
+        usage = Usage(_tokens(input_tokens, "input_tokens"), _tokens(output_tokens, "output_tokens"))
+        cost = None if cost_usd is None else micro_dollars(cost_usd, "cost_usd")
+        self._announce(self._supervisor.after_model(checked_name(model, "model"), usage, cost=cost))
+
+    def child(self, name: str | None = None) -> "SupervisedRun":
+        """A run for a sub-agent, under the same task."""
+        return SupervisedRun(self._client, self._supervisor.task, parent_run_id=self.run_id, name=name)
+
+    def finish(self, outcome: str = "success") -> None:
+        """End the run with "success" or "failure". A paused run stays paused."""
+        outcome = one_of(*_SUCCESSES, *_FAILURES)(outcome, "outcome")
+        self._supervisor.end(outcome, failed=outcome in _FAILURES)
+        self._finished = True
+
+    def wait_for_resume(self, timeout: float | None = None) -> Decision:
+        """Block until the run may go on. The decision's `nudge` holds the reason that the person gave.
+
+        Raises SupervisorStopped if the run is stopped instead, and SupervisorPaused when `timeout` seconds have passed.
+        """
+        for delay in self._delays_while_paused(timeout):
+            time.sleep(delay)
+        return self.check()
+
+    async def wait_for_resume_async(self, timeout: float | None = None) -> Decision:
+        import asyncio
+
+        for delay in self._delays_while_paused(timeout):
+            await asyncio.sleep(delay)
+        return self.check()
+
+    def _delays_while_paused(self, timeout: float | None) -> Iterator[float]:
+        if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
+            raise InputError(f"timeout must be a number of seconds, not {timeout!r}")
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while (decision := self._supervisor.check(take_message=False)).halted and decision.state != STOPPED:
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            yield min(_POLL_SECONDS, left)
+
+    def _obey(self, decision: Decision) -> Decision:
+        if decision.halted:
+            raise (SupervisorStopped if decision.state == STOPPED else SupervisorPaused)(decision.reason, self.run_id)
+        return decision
+
+    def _announce(self, decision: Decision) -> None:
+        """Log each finding, so that someone hears of it even when nothing is enforced."""
+        for finding in decision.findings:
+            reason = self._supervisor.reason(finding)
+            faults.warn(f"{what_was_done(finding)} run {self.run_id} at step {finding.step} ({finding.rule}). {reason}")
+
+
+def _record_error(record: Callable[[Callable[[], ToolResult]], None], error: Exception) -> None:
+    # A pause that passes up through a tool, from a call inside it, is not that tool's failure.
+    if not isinstance(error, SupervisorPaused):
+        record(lambda: describe_exception(error))
+
+
+def _described(describe: Callable[[], _Result]) -> _Result | None:
+    """Describing runs the user's own code (properties, `__str__`), which may raise anything."""
+    try:
+        return describe()
+    except Exception:
+        return None
+
+
+def _revision(rev: object) -> str | None:
+    return None if rev is None else _described(lambda: str(rev))
+
+
+def _ids(ids: Iterable[str], name: str) -> list[str]:
+    if isinstance(ids, str | bytes) or not isinstance(ids, Iterable):
+        raise InputError(f"{name} must be a list of test ids, not {ids!r:.80}")
+    return list(map(str, ids))

@@ -1,0 +1,145 @@
+"""Reads the intent of a shell command line."""
+
+import re
+from typing import TYPE_CHECKING
+
+from headway.core.events import BOOKKEEPING, EDIT, READ, RUN, WAIT
+from headway.signals.intent import Intent
+
+if TYPE_CHECKING:
+    from headway.shell import SimpleCommand
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_NEUTRAL = _words("cd pushd popd export unset set source . echo printf true : exit alias clear activate local read")
+_WAITS = _words("sleep wait watch start-sleep")
+_PAGERS = _words("cat head tail sed nl less more bat awk get-content")
+_SEARCHES = _words("grep egrep fgrep rg ag ack diff cmp which type test [ [[ pgrep findstr select-string")
+_READS = (
+    _PAGERS
+    | _SEARCHES
+    | _words("ls dir find fd tree wc stat file pwd du df sort uniq cut tr jq yq od xxd hexdump strings column")
+    | _words("basename dirname realpath readlink env printenv whoami id uname md5sum sha256sum get-childitem tee")
+)
+_STATUS = _words("ps top jobs date uptime free lsof netstat ss squeue nvidia-smi journalctl")
+_FILE_CHANGES = _words("rm rmdir mv cp mkdir touch ln chmod chown patch apply_patch applypatch truncate unzip ed")
+_NETWORK = _words("curl wget http ssh scp rsync ping nc dig gh aws gcloud az kubectl helm")
+_PACKAGE_MANAGERS = _words("pip uv poetry pipenv conda mamba npm pnpm yarn bun cargo go gem bundle composer")
+_PACKAGE_MANAGERS |= _words("apt apt-get apk yum dnf brew dotnet")
+_INSTALLS = _words("install uninstall add remove i ci get sync update upgrade require")
+_GIT_READS = _words("status diff log show blame grep branch ls-files ls-tree rev-parse describe remote cat-file reflog")
+_GIT_UNDOES = _words("restore reset revert")
+_GIT_CHANGES = _words("checkout switch stash apply am cherry-pick merge rebase pull clean rm mv bisect")
+_STATUS_WORDS = _words("status logs wait watch checks ps")
+# Inline programs that write files are how agents without an edit tool make their edits.
+_WRITES_A_FILE = r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]*,\s*(?:mode=)?["'][wa]|inplace=True"""
+
+
+def read_command(text: str) -> Intent:
+    from headway.shell import simple_commands
+
+    parts = [part for part in map(_read_one, simple_commands(text)) if part is not None]
+    if not parts:
+        # An empty line or a bare `echo` is how an agent lets time pass.
+        return Intent(WAIT, command=text)
+    kinds = {part.kind for part in parts}
+    kind = next(kind for kind in (RUN, EDIT, WAIT, READ, BOOKKEEPING) if kind in kinds)
+    changes = [part for part in parts if part.changes]
+    if WAIT in kinds and parts[0].kind == WAIT and not changes:
+        kind = WAIT  # `sleep 30 && ./check`: a poll
+    main = changes[0] if changes else parts[0]
+    if kind == READ and len(parts) == 2 and main.target and parts[1].span and not parts[1].target:
+        main = main._replace(span=() if main.span else parts[1].span)  # `nl file | sed -n 10,20p`
+    elif kind == READ and len(parts) > 1:
+        main = main._replace(target="", span=())
+    return Intent(
+        kind,
+        changes=bool(changes),
+        undoes=any(part.undoes for part in changes),
+        target=main.target if changes or kind == READ else "",
+        span=main.span if kind == READ else (),
+        command=text,
+        selection=" ; ".join(part.selection for part in parts if part.selection),
+        shows_files=any(part.shows_files for part in parts),
+        network=any(part.network for part in parts),
+        answers_by_status=parts[-1].answers_by_status,
+    )
+
+
+def _read_one(command: "SimpleCommand") -> Intent | None:
+    """None for a command that only sets the stage for the others."""
+    program = command.argv[0].rpartition("/")[2].lower().removesuffix(".exe") if command.argv else ":"
+    arguments = command.argv[1:]
+    if program.startswith("python") and arguments[:2] == ("-m", "pip"):
+        program, arguments = "pip", arguments[2:]
+    operands = [argument for argument in arguments if not argument.startswith("-")]
+    written = [path for path in command.writes if not path.startswith("/dev/")]
+
+    if written and (program in _NEUTRAL or program in _READS):
+        return Intent(EDIT, changes=True, target=written[0])
+    if program in _NEUTRAL:
+        return None
+    if program in _WAITS or program in _STATUS or (program == "tail" and "-f" in arguments):
+        return Intent(WAIT)
+    if program in _FILE_CHANGES or _edits_in_place(program, command):
+        return Intent(EDIT, changes=True, target=operands[-1] if operands else "")
+    if program in _READS:
+        return _read_reader(program, arguments, operands, command.piped)
+    if program == "git":
+        return _read_git(arguments)
+    if program.rstrip("0123456789.") in _PACKAGE_MANAGERS and _INSTALLS.intersection(operands[:2]):
+        pinned = [match[1] for operand in operands if (match := re.match(r"(@?[\w./-]+)(?:[=<>~]=|[<@])", operand))]
+        return Intent(RUN, changes=True, target=" ".join(pinned), network=True)
+    if _STATUS_WORDS.intersection(operands[:3]):
+        return Intent(WAIT, network=program in _NETWORK)
+    inline = command.stdin or (arguments[-1] if "-c" in arguments or "-e" in arguments else "")
+    return Intent(
+        RUN,
+        changes=bool(inline and re.search(_WRITES_A_FILE, inline)),
+        selection=" ".join((program, *operands)),
+        network=program in _NETWORK,
+    )
+
+
+def _edits_in_place(program: str, command: "SimpleCommand") -> bool:
+    arguments = command.argv[1:]
+    if program in ("sed", "perl"):
+        return any(re.match(r"-[0-9Enprlsz]*i|--in-place", argument) for argument in arguments)
+    if program == "tee":
+        return command.stdin is not None
+    return program == "find" and "-delete" in arguments
+
+
+def _read_reader(program: str, arguments: tuple[str, ...], operands: list[str], piped: bool) -> Intent:
+    line = " ".join(arguments)
+    span: tuple[int, ...] = ()
+    if program == "sed" and (match := re.match(r"-n (\d{1,9}),(\d{1,9})p(?: |$)", line)):
+        span, operands = (int(match[1]), int(match[2])), operands[1:]
+    elif program == "head" and (match := re.match(r"-(?:n ?)?(\d{1,9})(?: |$)", line)):
+        span, operands = (1, int(match[1])), [operand for operand in operands if operand != match[1]]
+    one_file = len(operands) == 1 and (bool(span) or program in ("cat", "nl"))
+    return Intent(
+        READ,
+        target=operands[0] if one_file else "",
+        span=span,
+        shows_files=not piped and (program in _PAGERS or program in _SEARCHES),
+        answers_by_status=program in _SEARCHES,
+    )
+
+
+def _read_git(arguments: tuple[str, ...]) -> Intent:
+    while arguments[:1] and arguments[0].startswith("-"):
+        arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
+    verb, last = (arguments[0], arguments[-1]) if arguments else ("status", "")
+    if verb in _GIT_READS:
+        return Intent(READ, shows_files=True, answers_by_status=verb in ("grep", "diff"))
+    if verb in _GIT_UNDOES or (verb == "checkout" and "-b" not in arguments and ("--" in arguments or "." in last)):
+        return Intent(EDIT, changes=True, undoes=True)
+    if verb in _GIT_CHANGES:
+        return Intent(EDIT, changes=True, network=verb == "pull")
+    if verb == "add":
+        return Intent(BOOKKEEPING)
+    return Intent(RUN, network=verb in ("push", "fetch", "clone"))

@@ -1,0 +1,18 @@
+"""What a call sets out to do, in plain text, before anything is fingerprinted."""
+
+from typing import NamedTuple
+
+
+class Intent(NamedTuple):
+    kind: str
+    changes: bool = False  # it alters code, data or the environment, if it succeeds
+    undoes: bool = False
+    target: str = ""  # the file read or changed, or the package pinned
+    span: tuple[int, ...] = ()  # first and last line asked for
+    before: str = ""
+    after: str = ""
+    command: str = ""  # for a shell tool
+    selection: str = ""  # what is run, without the options that only change how it prints
+    shows_files: bool = False  # some of the output is the text of files, whose error messages are only quotations
+    network: bool = False  # a time-out here is the network's, not a hang
+    answers_by_status: bool = False  # status 1 means "no", as with grep and diff

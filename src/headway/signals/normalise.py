@@ -1,0 +1,68 @@
+"""Removes from output what differs between two runs of the same thing."""
+
+import re
+
+# Longer output is compared by its two ends and its number of lines.
+_HEAD, _TAIL = 4_000, 12_000
+
+# Every branch starts at a digit, which lets the regex engine skip the rest of the text quickly.
+_TIMES = (
+    r"\d(?<![\w.]\d)(?:"
+    r"\d{3}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"|x[0-9a-fA-F]{6,16}"
+    r"|\d{0,11}(?:m\d{1,2})?(?:\.\d{1,18})? ?(?:[mµun]?s|secs?|seconds?|milliseconds?|[kM]?(?:it|B)/s)\b"
+    r")"
+)
+_LABELS = ("pid", "pgid", "process", "elapsed", "duration", "took", "time", "seed", "goroutine", "thread", "(node")
+_LABELLED = (
+    r"(?i)(\b(?:p?pid|pgid|process(?: id)?|elapsed|duration|took|time(?:stamp)?|\w{0,12}seed|goroutine|thread"
+    r"""|node(?=:))(?:_m?s)?["']?[ :=#-]{1,3}["']?)\d[\d.]*"""
+)
+_TEMP_PATHS = (
+    r"(?:/var/folders/[\w/+-]{1,80}?/T|/tmp|\\Temp)[/\\]"
+    r"(?:pytest-of-\w+[/\\]pytest-\d+|\.?tmp[\w.-]+|[\w.-]{0,40}?[_.-](?=[A-Za-z_]*\d)\w{5,}(?![\w.])|[\da-f-]{6,})"
+)
+_IDS = (
+    r"\b(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{12,64}"
+    r"|(?:req|request|trace)[_ -]?(?:id)?[_ :=]{1,2}(?=[A-Za-z-]*\d)[\w-]{4,})\b"
+    r"|(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}"
+)
+_POSITIONS = r"(?<=line )\d+|(?<=[A-Za-z]):\d+(?::\d+)?(?=[:) ]|$)|(?<=[a-z])\(\d+,\d+\)|(?<=:\[)\d+,\d+"
+
+
+def ends(output: str) -> str:
+    if len(output) <= _HEAD + _TAIL:
+        return output
+    head, tail = output[:_HEAD], output[-_TAIL:]
+    # Whole lines where there are any, so that a timing one digit longer does not move the cuts.
+    return f"{head.rpartition(chr(10))[0] or head}\n{tail.partition(chr(10))[2] or tail}"
+
+
+def steady(output: str) -> str:
+    """Output without its times, durations, process ids, addresses and temporary paths."""
+    text = re.sub(_TIMES, "#", output)
+    lowered = text.lower()
+    if any(label in lowered for label in _LABELS):
+        text = "\n".join(_without_labelled_numbers(line) for line in text.split("\n"))
+    if "/tmp" in text or "/T/" in text or "\\Temp" in text:
+        text = re.sub(_TEMP_PATHS, "<tmp>", text)
+    return text.strip()
+
+
+def steady_error(line: str) -> str:
+    """An error line, also without ids and line numbers: an edit further up moves an error but does not change it."""
+    return " ".join(re.sub(_POSITIONS, "#", without_ids(steady(line))).split())
+
+
+def without_ids(text: str) -> str:
+    """For failures only. In a good result, a new id is new data."""
+    return re.sub(_IDS, "#", text)
+
+
+def _without_labelled_numbers(line: str) -> str:
+    lowered = line.lower()
+    for label in _LABELS:
+        if label in lowered:
+            return re.sub(_LABELLED, r"\1#", line)
+    return line

@@ -1,0 +1,103 @@
+"""Makes events."""
+
+import json
+
+from headway.core.calls import ToolCall, ToolResult, Usage
+from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event
+from headway.core.fingerprints import Fingerprinter
+from headway.core.text import preview
+from headway.signals.failures import find_failure
+from headway.signals.intent import Intent
+from headway.signals.normalise import ends, steady, without_ids
+from headway.signals.terminal import plain
+from headway.signals.testresults import summarise
+from headway.signals.testrunners import TestReport, read_console
+from headway.signals.tools import essential_arguments, read_tool
+
+_NAME_LENGTH = 100
+
+
+def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -> tuple[Event, TestReport | None]:
+    """The event for a finished call, and the test report in its output if there is one."""
+    intent = read_tool(call)
+    arguments = _canonical(call, intent)
+    is_file_text = intent.kind == READ and bool(intent.target)
+    output = result.output if is_file_text else plain(result.output)
+    report = read_console(output, intent.command, result.exit_code) if intent.kind in (RUN, WAIT) else None
+    if report is not None:
+        intent = intent._replace(kind=RUN)
+    tests = summarise(report, intent.selection, fingerprint) if report else None
+    shown = ends(output)
+    failure = find_failure(intent, result, shown, bool(tests.failed) if tests else None)
+
+    if is_file_text and not failure:
+        essence = output
+    else:
+        essence = without_ids(steady(shown)) if failure else steady(shown)
+        if shown is not output:
+            essence += str(output.count("\n"))
+    # An edit with no arguments keeps what it does to itself, so two of them are never known to be the same.
+    is_opaque = not call.arguments and intent.kind == EDIT
+    event = Event(
+        TOOL,
+        tool=preview(call.name, _NAME_LENGTH),
+        kind=intent.kind,
+        call="" if is_opaque else fingerprint(call.name, arguments),
+        result="" if result.is_opaque else fingerprint(essence, str(result.exit_code or 0)),
+        failure=fingerprint(failure.signature) if failure else "",
+        transient=failure is not None and failure.transient,
+        # A command that edits and then runs something has made its edit, however the run ends.
+        changes=intent.changes and (failure is None or (intent.kind == RUN and not intent.network)),
+        undoes=intent.undoes and failure is None,
+        target=fingerprint(intent.target.removeprefix("./")) if intent.target else "",
+        span=_lines_read(intent, output) if is_file_text and not failure else (),
+        before=fingerprint(intent.before) if intent.before else "",
+        after=fingerprint(intent.after) if intent.before or intent.after else "",
+        tests=tests,
+        preview=preview(_describe(call, intent, arguments)),
+        error=preview(failure.line) if failure else "",
+    )
+    return event, report
+
+
+def tests_event(report: TestReport, fingerprint: Fingerprinter, selection: str = "") -> Event:
+    tests = summarise(report, selection, fingerprint)
+    return Event(TESTS, kind=RUN, failure=tests.digest, tests=tests)
+
+
+def model_event(model: str, usage: Usage, prompt: str | None, fingerprint: Fingerprinter) -> Event:
+    return Event(
+        MODEL,
+        model=preview(model, _NAME_LENGTH),
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        prompt="" if prompt is None else fingerprint(prompt),
+    )
+
+
+def input_event(text: str, fingerprint: Fingerprinter) -> Event:
+    return Event(INPUT, prompt=fingerprint(text))
+
+
+def _canonical(call: ToolCall, intent: Intent) -> str:
+    arguments = essential_arguments(call, intent)
+    try:
+        return json.dumps(arguments, sort_keys=True, ensure_ascii=False, default=repr)
+    except (TypeError, ValueError):  # keys that cannot be sorted, or a value that holds itself
+        return repr(arguments)
+
+
+def _lines_read(intent: Intent, output: str) -> tuple[int, ...]:
+    """Empty when the call does not say where it starts: some tools page through a file by themselves."""
+    if len(intent.span) == 1:
+        return (intent.span[0], intent.span[0] + output.count("\n"))
+    return intent.span
+
+
+def _describe(call: ToolCall, intent: Intent, arguments: str) -> str:
+    if intent.command:
+        return intent.command
+    if intent.target:
+        return f"{intent.target}:{'-'.join(map(str, intent.span))}" if intent.span else intent.target
+    # What an edit is given is code, and what a note is given is the model's own words. Neither is kept.
+    return arguments if call.arguments and intent.kind in (READ, RUN, WAIT) else ""

@@ -1,0 +1,152 @@
+"""Reads the intent of a tool call from the words in its name and the names of its arguments.
+
+No list of tools could be complete, so the common agents' tools are read the same way as those never seen before.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from headway.core.calls import ToolCall
+from headway.core.events import BOOKKEEPING, EDIT, READ, RUN, WAIT
+from headway.signals.commands import read_command
+from headway.signals.intent import Intent
+
+_SHELL = "shell"
+# A word of these settles the matter wherever it stands: `todo_write` edits nothing, `get_job_status` is a poll.
+_NOUNS = {
+    BOOKKEEPING: "todo todos todowrite todoread think thinking thought sequentialthinking scratchpad tracking",
+    WAIT: "sleep wait poll status heartbeat stdin",
+}
+# Otherwise the first of these in the name does.
+_VERBS = {
+    _SHELL: "bash shell sh zsh terminal cmd command powershell exec execute run",
+    READ: "read view cat get list ls glob grep search find lookup look fetch query show describe inspect browse open",
+    EDIT: "edit editor write replace patch apply insert append create update set put add delete remove move rename "
+    "save modify fix undo revert multiedit",
+    RUN: "test tests pytest build compile lint check validate verify calculate",
+    BOOKKEEPING: "finish message ask reply respond notify report plan memory done",
+}
+_NOUN_KINDS = {word: kind for kind, words in _NOUNS.items() for word in words.split()}
+_VERB_KINDS = {word: kind for kind, words in _VERBS.items() for word in words.split()}
+_WHOLE_NAMES = {
+    "update plan": BOOKKEEPING,
+    "task create": BOOKKEEPING,
+    "task update": BOOKKEEPING,
+    "bash output": WAIT,
+    "task output": WAIT,
+}
+_LOCAL_WORK = frozenset((*_VERBS[_SHELL].split(), *_VERBS[RUN].split(), "python", "script", "repro", "ipython"))
+
+# Argument names, in lower case without separators. "0" is a first argument that was given without a name.
+_COMMAND = ("command", "cmd", "commandline", "0")
+_PATH = ("filepath", "path", "file", "filename", "absolutepath", "targetfile", "notebookpath", "relativepath")
+_OLD = ("oldstring", "oldstr", "oldtext", "old", "search", "find")
+_NEW = ("newstring", "newstr", "newtext", "new", "replace", "replacement")
+_CONTENT = ("content", "contents", "filetext", "text", "code", "source")
+_ACTION = ("command", "action", "operation")
+# These say how to run a call, or why, and not what it is.
+_INCIDENTAL = frozenset(
+    ("description", "explanation", "justification", "instruction", "thought", "securityrisk", "maxoutputtokens")
+)
+
+
+def read_tool(call: ToolCall) -> Intent:
+    kind, words = _read_name(call.name)
+    arguments = {_bare(name): value for name, value in call.arguments.items()}
+    if kind == _SHELL:
+        if (command := _shell_command(arguments, words)) is not None:
+            return read_command(command)
+        kind = RUN
+    action = _text(arguments, _ACTION)
+    if kind in (EDIT, RUN) and action.isidentifier():
+        # One tool with several jobs, such as an editor that can also view.
+        action_kind, action_words = _read_name(action)
+        if action_kind in (READ, EDIT, WAIT):
+            kind, words = action_kind, words | action_words
+    path = _text(arguments, _PATH)
+    network = not path and words.isdisjoint(_LOCAL_WORK)
+    if kind == EDIT:
+        return _read_edit(arguments, path, words)._replace(network=network)
+    if kind == READ:
+        pages_a_file = words.isdisjoint(("grep", "search", "find", "glob", "list", "ls"))
+        return Intent(READ, target=path * pages_a_file, span=_span(arguments), shows_files=True, network=network)
+    return Intent(kind, selection=f"{call.name} {path}", network=network)
+
+
+def essential_arguments(call: ToolCall, intent: Intent) -> Mapping[str, object]:
+    """The arguments that make a call what it is. A longer time-out does not make it another call."""
+    is_known = bool(intent.command or intent.target)
+    return {
+        name: value
+        for name, value in call.arguments.items()
+        if not (bare := _bare(name)).startswith(("timeout", "yieldtime")) and not (is_known and bare in _INCIDENTAL)
+    }
+
+
+def runs_programs(name: str) -> bool:
+    return not _read_name(name)[1].isdisjoint(_LOCAL_WORK)
+
+
+@lru_cache(maxsize=512)
+def _read_name(name: str) -> tuple[str, frozenset[str]]:
+    own_name = name.rpartition("__")[2] or name  # mcp__server__tool
+    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", own_name[:200])]
+    verb = next((_VERB_KINDS[word] for word in words if word in _VERB_KINDS), RUN)
+    noun = next((_NOUN_KINDS[word] for word in words if word in _NOUN_KINDS), None)
+    if noun == WAIT and verb == EDIT and "stdin" not in words:
+        noun = None  # `update_status`
+    return _WHOLE_NAMES.get(" ".join(words)) or noun or verb, frozenset(words)
+
+
+@lru_cache(maxsize=512)
+def _bare(name: str) -> str:
+    return str(name).replace("_", "").replace("-", "").lower()
+
+
+def _text(arguments: Mapping[str, object], names: tuple[str, ...]) -> str:
+    return next((value for name in names if isinstance(value := arguments.get(name), str)), "")
+
+
+def _shell_command(arguments: Mapping[str, object], words: frozenset[str]) -> str | None:
+    # `run_query("select 1")` is no shell command, though `run("make")` and `run_tests(command="make")` are.
+    names = (*_COMMAND, "args", "argv") if words.issubset(_VERBS[_SHELL].split()) else _COMMAND[:-1]
+    for name in names:
+        value = arguments.get(name)
+        if isinstance(value, list | tuple) and len(value) == 1:
+            value = value[0]
+        if isinstance(value, str):
+            return value
+        if isinstance(value, list | tuple):
+            import shlex
+
+            return shlex.join(map(str, value))
+    return None
+
+
+def _read_edit(arguments: Mapping[str, object], path: str, words: frozenset[str]) -> Intent:
+    edits = arguments.get("edits")
+    if isinstance(edits, list) and len(edits) == 1 and isinstance(edits[0], Mapping):
+        arguments = {_bare(name): value for name, value in edits[0].items()}
+    before = _text(arguments, _OLD)
+    after = _text(arguments, _NEW if before else _CONTENT)
+    if not path:
+        patch = _text(arguments, ("input", "patch", "command", "diff", "0"))
+        header = re.search(r"(?m)^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(.+)", patch)
+        path = header[1].strip() if header else ""
+    undoes = not words.isdisjoint(("undo", "revert"))
+    return Intent(EDIT, changes=not before or before != after, undoes=undoes, target=path, before=before, after=after)
+
+
+def _span(arguments: Mapping[str, object]) -> tuple[int, ...]:
+    numbers = {name: value for name, value in arguments.items() if type(value) is int}
+    match arguments.get("viewrange"):
+        case [int(start), int(last)]:
+            return (start, last) if last >= start else (start,)
+    first = next((numbers[name] for name in ("offset", "startline", "linestart", "start") if name in numbers), None)
+    if "limit" in numbers:
+        return (first or 1, (first or 1) + numbers["limit"] - 1)
+    end = next((numbers[name] for name in ("endline", "lineend", "end") if name in numbers), None)
+    if end is not None:
+        return (first or 1, end)
+    return () if first is None else (first,)
