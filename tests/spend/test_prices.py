@@ -118,6 +118,8 @@ def test_every_model_agrees_with_genai_prices(maker):
         ("projects/p/locations/global/publishers/google/models/gemini-3-pro-preview", "gemini-3-pro-preview"),
         ("google-gla:gemini-2.5-flash", "gemini-2.5-flash"),
         ("azure/gpt-4o-2024-08-06", "gpt-4o"),
+        ("claude-haiku-5-5@20260901", "claude-haiku-5-5"),
+        ("gemini/gemini-3-pro", "gemini-3-pro-preview"),
         ("z-ai/glm-4.6", "GLM-4.6"),
     ],
 )

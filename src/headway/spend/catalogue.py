@@ -10,6 +10,13 @@ from typing import Any
 Entry = dict[str, Any]
 
 _LONGEST_NAME = 300
+# Names in wide use that the snapshot lacks, and the listed model whose rates they have. A listing of their own wins.
+_PRICED_AS = {
+    # Claude Code's own total for a session on this model is exactly what these rates give.
+    "claude-sonnet-5-6": "claude-sonnet-5-5",
+    # How agent harnesses shorten the name.
+    "gemini-3-pro": "gemini-3-pro-preview",
+}
 
 
 def snapshot_origin() -> str:
@@ -35,6 +42,11 @@ def spellings(model: str) -> tuple[str, ...]:
     return (given,) if name == given else (given, name)
 
 
+def undated(name: str) -> str:
+    """Without the date that providers add to a model's name in a response."""
+    return re.sub(r"[-@]\d{4}-?\d\d-?\d\d$", "", name) if name[-2:].isdecimal() else name
+
+
 @lru_cache(maxsize=256)
 def find_model(model: str) -> Entry | None:
     names = spellings(model)
@@ -42,7 +54,9 @@ def find_model(model: str) -> Entry | None:
     if len(name) > _LONGEST_NAME or _is_self_hosted_or_free(names[0]):
         return None
     # Vertex writes the version after "@", as in claude-opus-4@20250514; few rules list that spelling.
-    candidates = dict.fromkeys([name, name.replace("@", "-"), name.partition("@")[0]])
+    candidates = dict.fromkeys(
+        [name, name.replace("@", "-"), name.partition("@")[0], _PRICED_AS.get(undated(name), name)]
+    )
     return next(filter(None, map(_listed, candidates)), None)
 
 

@@ -32,7 +32,7 @@ def usage_of(counts: _Json, tier: object = None) -> Usage | None:
         counts.get("trafficType"),
         tier,
     )
-    names = (name.lower().removeprefix("service_tier_") for name in tiers if isinstance(name, str))
+    names = (name.lower().removeprefix("service_tier_") for name in tiers if isinstance(name, str) and name.isascii())
     special = (name.removeprefix("on_demand_") for name in names if name and name not in _STANDARD_TIERS)
     return usage._replace(service_tier=next(special, ""))
 

@@ -1,12 +1,11 @@
 """Turns the usage of one model call into money."""
 
-import re
 import time
 from collections.abc import Mapping
 from typing import Any
 
 from headway.core.calls import Usage
-from headway.spend.catalogue import Entry, find_model, spellings
+from headway.spend.catalogue import Entry, find_model, spellings, undated
 
 _CACHE_RATES = ("cache_read", "cache_write", "cache_write_long")
 _LATEST_TIME = 32_503_680_000  # the year 3000; Windows cannot convert much later times
@@ -75,11 +74,10 @@ def _for_length(rate: float | list[Any], input_tokens: int) -> float:
 
 
 def _override_for(model: str, overrides: Mapping[str, Mapping[str, float]]) -> Mapping[str, float] | None:
-    """By the name as given, then by its bare name, then by that less the date that providers add in a response."""
+    """By the name as given, then by its bare name, then by that less its date."""
     by_name = {spellings(name)[0]: rates for name, rates in overrides.items()}
     names = spellings(model)
-    undated = re.sub(r"[-@]\d{4}-?\d\d-?\d\d$", "", names[-1])
-    return next((by_name[name] for name in (*names, undated) if name in by_name), None)
+    return next((by_name[name] for name in (*names, undated(names[-1])) if name in by_name), None)
 
 
 def _overridden(listed: dict[str, float], own: Mapping[str, float]) -> dict[str, float]:

@@ -86,7 +86,7 @@ class _Reader:
         unreadable = []
         for position, value in enumerate(records, 1):
             record = mapping(value)
-            source = text(record.get("source")).lower()
+            source = text(record.get("source")).strip().lower()
             if source not in _SOURCES and source != "system":
                 unreadable.append(position)
                 continue

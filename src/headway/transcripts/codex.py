@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Hashable
+from datetime import date, timedelta
 
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.spend.fields import count, mapping, mappings
@@ -14,6 +15,8 @@ _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _INNER_CALLS = ("CommandExecution", "exec_command_end", "FileChange", "patch_apply_end")
+# A sub-agent that starts more days than this after its parent is listed as a run of its own.
+_MOST_DAYS = 30
 
 
 class CodexSession(Session):
@@ -54,13 +57,16 @@ class CodexSession(Session):
     @staticmethod
     def subagent_folders(path: str, session_id: str) -> list[str]:
         """Rollouts are filed under YYYY/MM/DD, and a sub-agent may start on a later day than its parent."""
-        from glob import escape, glob
-
         folder = os.path.dirname(path)
-        root, *date = folder.rsplit(os.sep, 3)
-        if [len(part) for part in date if part.isdecimal()] != [4, 2, 2]:
+        root, *parts = folder.rsplit(os.sep, 3)
+        try:
+            first, last = date.fromisoformat("-".join(parts)), date.fromtimestamp(os.path.getmtime(path))
+            # One day more, for a sub-agent that outlives its parent or a change of time zone.
+            span = min(max((last - first).days, 0) + 1, _MOST_DAYS)
+            days = [first + timedelta(offset) for offset in range(1, span + 1)]
+        except (ValueError, OverflowError, OSError):
             return [folder]
-        return sorted(day for day in glob(os.path.join(escape(root), "????", "??", "??")) if day >= folder)
+        return [folder, *(os.path.join(root, *day.isoformat().split("-")) for day in days)]
 
     def copy_key(self, draft: Draft) -> Hashable:
         """A fork copies whole turns under new times, and may leave their tool calls out."""

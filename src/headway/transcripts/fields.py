@@ -37,6 +37,11 @@ def flag(value: object) -> bool | None:
 
 
 def micro_dollars(usd: object) -> int | None:
+    if isinstance(usd, str):
+        try:
+            usd = float(usd)
+        except ValueError:
+            return None
     if isinstance(usd, int | float) and not isinstance(usd, bool) and 0 <= usd < _LARGEST_COST_USD:
         return round(usd * 1_000_000)
     return None

@@ -79,12 +79,12 @@ class _Scanner:
     def records(self) -> Iterator[Record | InputError]:
         in_array = False
         while first := self._next_character():
-            if first == ("]" if in_array else "["):
+            if first == "]" if in_array else _ARRAY_START.match(self._buffer, self._position):
                 in_array = not in_array
                 self._advance(self._position + 1)
                 continue
             item = self._record()
-            if isinstance(item, InputError) and self._ended and self._position == len(self._buffer):
+            if isinstance(item, InputError) and self._at_end():
                 in_array = False  # its end went with the damaged record
             if not (self._damage and isinstance(item, CutShort)):
                 yield item
@@ -118,7 +118,12 @@ class _Scanner:
                 self._advance(end)
                 return Record(line, value)
             self._skip_record()
+            if kind is CutShort and not self._at_end():
+                cause, kind = "not valid JSON: the record is not closed", InputError
             return problem(self._path, cause, line, kind)
+
+    def _at_end(self) -> bool:
+        return self._ended and self._position == len(self._buffer)
 
     def _may_go_on(self, error: json.JSONDecodeError) -> bool:
         """Whether the fault may be only that the buffer ends."""
@@ -126,8 +131,8 @@ class _Scanner:
             return True
         if len(self._buffer) - error.pos > _LONGEST_TOKEN:
             return False
-        rest = self._buffer[error.pos :]
-        return "\n" not in rest and self._buffer[self._position] in '{["'
+        rest = self._buffer[error.pos :].rstrip()
+        return not any(mark in rest for mark in "\n}]") and self._buffer[self._position] in '{["'
 
     def _next_character(self) -> str:
         """Moves to the next value or bracket, and notes how far it is indented."""
@@ -176,5 +181,7 @@ class _Scanner:
 
 
 _DECODER = json.JSONDecoder()
+# Not a stray line of a log, such as "[INFO] started".
+_ARRAY_START = re.compile(r"\[\s*(?:[{\]]|\Z)")
 # Files joined with `cat` have byte order marks in the middle; a crash can leave zero bytes.
 _VALUE_START = re.compile(r"[^\s,\ufeff\x00\x1a]")
