@@ -43,7 +43,7 @@ def test_a_trajectory_becomes_steps(read):
         )
     )
     calls = ((ToolCall("bash", {"command": "a"}), ToolResult("boom", 2, True)),)
-    assert run[:3] == ("run", "Fix it", "worker")
+    assert run[:3] == ("run", "Fix\\x1b it", "worker")
     assert list(run.steps) == [
         Step(2, "user", 1767225600.0, "<task>\n# Fix\x1b it\nnow"),
         Step(4, "agent", 1767225601.0, "ok", calls, None, "gpt-4o", Usage(100, 5, 40), 251),

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from headway.core.calls import ToolCall, ToolResult, Usage
+from headway.core.text import preview
 
 _TITLE_LENGTH = 80
 
@@ -39,16 +40,13 @@ class Recording(NamedTuple):
 
 
 def title_of(steps: Iterable[Step], fallback: str) -> str:
-    """The first line of the first prompt that is more than markup, fit to print on one line."""
+    """The first line of the first prompt that is more than markup, fit to show."""
     prompts = (step.text for step in steps if step.source == "user" and step.agent is None)
     for prompt in prompts:
         for line in prompt[:4000].splitlines():
             bare = line.strip()
-            if not (bare.startswith("<") and bare.endswith(">")) and (title := _one_line(bare)):
+            if not (bare.startswith("<") and bare.endswith(">")) and (
+                title := preview(bare.lstrip("# "), _TITLE_LENGTH)
+            ):
                 return title
-    return _one_line(fallback)
-
-
-def _one_line(line: str) -> str:
-    title = " ".join("".join(c if c.isprintable() else " " for c in line).strip("# ").split())
-    return title if len(title) <= _TITLE_LENGTH else title[: _TITLE_LENGTH - 1] + "…"
+    return preview(fallback, _TITLE_LENGTH)
