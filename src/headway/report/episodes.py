@@ -1,0 +1,76 @@
+"""Gathers a run's findings into the few things that a person would say had happened."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from headway.core.events import Event
+from headway.core.findings import ACTIONS, FLAG, LIMITS, Finding
+from headway.report.story import Story
+
+# Detection starts afresh after a pause, so one long loop is found as many, a few events apart.
+_SAME_LOOP_WITHIN = 8
+
+
+class Episode(NamedTuple):
+    """One stuck stretch with its nudges and pauses, or all that one rule found outside those."""
+
+    findings: list[Finding]  # oldest first
+    stretch: list[Event]  # empty unless the run was stuck
+
+    @property
+    def lead(self) -> Finding:
+        """The finding that speaks for the rest."""
+        return max(self.findings, key=strength)
+
+    def milestones(self) -> list[Finding]:
+        """The first finding of each action: where the ladder was climbed."""
+        firsts: dict[str, Finding] = {}
+        for finding in self.findings:
+            firsts.setdefault(finding.action, finding)
+        return list(firsts.values())
+
+
+def strength(finding: Finding) -> tuple[int, bool]:
+    return ACTIONS.index(finding.action), finding.enforced
+
+
+def episodes(story: Story) -> list[Episode]:
+    """The strongest first, and then in the order in which they happened."""
+    spans = _joined(story, story.stretches())
+    stuck = [Episode([], story.events[start:end]) for start, end in spans]
+    starts = [start for start, _ in spans]
+    others: dict[str, Episode] = {}
+    for finding in story.findings:
+        if _is_loop(finding):
+            stuck[bisect_right(starts, place_of(story, finding.evidence[0])) - 1].findings.append(finding)
+        else:
+            others.setdefault(finding.rule, Episode([], [])).findings.append(finding)
+    found = [episode for episode in (*stuck, *others.values()) if episode.findings]
+    return sorted(found, key=lambda episode: (-strength(episode.lead)[0], episode.lead.step))
+
+
+def place_of(story: Story, seq: int) -> int:
+    """The index of an event in the story, or of the next one if that event is gone."""
+    return bisect_left(story.events, seq, key=lambda event: event.seq)
+
+
+def step_range(events: Iterable[Event]) -> tuple[int, int]:
+    """The first and last step among the events; changes of state have none."""
+    steps = [event.step for event in events if event.step]
+    return min(steps, default=0), max(steps, default=0)
+
+
+def _is_loop(finding: Finding) -> bool:
+    return finding.action != FLAG and finding.rule not in LIMITS and bool(finding.evidence)
+
+
+def _joined(story: Story, stretches: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Slices of the story's events."""
+    spans: list[tuple[int, int]] = []
+    for first, last in stretches:
+        start, end = place_of(story, first), place_of(story, last + 1)
+        if spans and start - spans[-1][1] <= _SAME_LOOP_WITHIN:
+            start = spans.pop()[0]
+        spans.append((start, end))
+    return spans

@@ -1,0 +1,50 @@
+"""Small pieces that the HTML fragments share."""
+
+import time
+from html import escape
+
+from headway.core.findings import FLAG, NUDGE, PAUSE
+from headway.core.text import printable, shorten
+
+_MAX_TEXT = 600
+CLEAR = "clear"  # the tone of a run with no finding; the other tones are the actions
+
+# Each tone has a shape of its own, so that colour is never the only signal. They are drawn around the origin.
+_SHAPES = {
+    PAUSE: "M-5-6h4v12h-4zM1-6h4v12h-4z",
+    NUDGE: "M0-6l6.5 11.5h-13z",
+    FLAG: "M-5-6h11l-3 3.5 3 3.5h-9v5h-2z",
+    CLEAR: "M-6 .5l1.6-1.6 2.6 2.6 6.2-6.2 1.6 1.6-7.8 7.8z",
+}
+
+
+def text(value: str) -> str:
+    """Any text, made safe for an element or a quoted attribute. Everything that a run supplies goes through this."""
+    return escape(shorten(printable(value[: 2 * _MAX_TEXT]), _MAX_TEXT))
+
+
+def shape(tone: str) -> str:
+    return f'<path class="shape {text(tone)}" d="{_SHAPES.get(tone, _SHAPES[FLAG])}"/>'
+
+
+def icon(tone: str) -> str:
+    return f'<svg class="icon" viewBox="-7 -7 14 14" aria-hidden="true">{shape(tone)}</svg>'
+
+
+def badge(tone: str, label: str) -> str:
+    return f'<span class="badge {text(tone)}">{icon(tone)}{text(label)}</span>'
+
+
+def steps_text(first: int, last: int) -> str:
+    return f"step {first:,}" if first == last else f"steps {first:,}\N{EN DASH}{last:,}"
+
+
+def utc_text(moment: float, layout: str) -> str:
+    return time.strftime(layout, time.gmtime(moment))
+
+
+def duration_text(seconds: float) -> str:
+    minutes = int(seconds // 60)
+    if minutes >= 60:
+        return f"{minutes // 60:,} h {minutes % 60} min"
+    return f"{minutes} min" if minutes >= 2 else f"{max(round(seconds), 1)} s"

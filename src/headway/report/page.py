@@ -1,0 +1,109 @@
+"""The report: one HTML page that needs no network and runs no script."""
+
+from base64 import b64encode
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache
+from hashlib import sha256
+from importlib.resources import files
+
+from headway.core.text import counted
+from headway.report.chart import render_chart
+from headway.report.episodes import strength
+from headway.report.markup import badge, text
+from headway.report.story import Story
+from headway.report.summary import render_findings, render_totals, render_verdict
+from headway.report.timeline import render_timeline
+from headway.report.verdict import verdict
+
+_MAX_SUB_AGENTS = 12
+_SUB_AGENT_FOLDED_ROWS = 200
+
+
+def render_page(stories: Sequence[Story], *, note: str = "") -> str:
+    """The report on one run or several. `note` is plain text for the reader, shown above the first."""
+    if len(stories) == 1:
+        title = f"{verdict(stories[0]).label}: {stories[0].run.title}"
+        overview, level = "", 1
+    else:
+        title = _tally(stories)
+        overview, level = f'<h1 class="tally">{text(title)}</h1>{_contents(stories)}', 2
+    notice = f'<p class="notice">{text(note)}</p>' if note else ""
+    articles = "\n".join(_article(story, f"run{number}", level) for number, story in enumerate(stories, 1))
+    digest = b64encode(sha256(style_sheet().encode()).digest()).decode()
+    policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
+    return f"""<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{text(title)} · Headway</title>
+<style>{style_sheet()}</style>
+</head>
+<body>
+<main>
+<p class="brand"><b>Headway</b> report</p>{overview}{notice}
+{articles}
+<footer>Commands and errors are short previews, with known kinds of secret masked. Times are UTC.</footer>
+</main>
+</body>
+</html>
+"""
+
+
+@cache
+def style_sheet() -> str:
+    """The CSS for the page and for each of its fragments."""
+    return files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+
+
+def _tally(stories: Sequence[Story]) -> str:
+    labels = Counter(verdict(story).label.lower() for story in stories)
+    listed = ", ".join(f"{count:,} {label}" for label, count in labels.items())
+    return f"{counted(len(stories), 'run')}: {listed}" if stories else "No runs"
+
+
+def _contents(stories: Sequence[Story]) -> str:
+    links = (f'<a href="#run{number}">{_label(story)}</a>' for number, story in enumerate(stories, 1))
+    return f"<nav>{''.join(links)}</nav>"
+
+
+def _label(story: Story) -> str:
+    said = verdict(story)
+    return f"{badge(said.tone, said.label)} {text(story.run.title)}"
+
+
+def _article(story: Story, anchor: str, level: int) -> str:
+    return (
+        f'<article id="{anchor}">{render_verdict(story, level)}{render_chart(story)}{render_totals(story)}'
+        + _section("Findings", render_findings(story, anchor), level + 1)
+        + _section("Timeline", render_timeline(story, anchor), level + 1)
+        + _section("Sub-agents", _sub_agents(story, anchor), level + 1)
+        + "</article>"
+    )
+
+
+def _section(heading: str, content: str, level: int) -> str:
+    return f"\n<section><h{level}>{heading}</h{level}>{content}</section>" if content else ""
+
+
+def _sub_agents(story: Story, anchor: str) -> str:
+    """Those with the strongest findings come first, and are the ones kept when there are many."""
+    members = [member._replace(children=[]) for member in story.family() if member is not story]
+    members.sort(key=lambda member: max(map(strength, member.findings), default=(0, False)), reverse=True)
+    shown = "".join(
+        _sub_agent(member, f"{anchor}-agent{number}") for number, member in enumerate(members[:_MAX_SUB_AGENTS], 1)
+    )
+    if rest := members[_MAX_SUB_AGENTS:]:
+        troubled = sum(bool(member.findings) for member in rest)
+        shown += f'<p class="aside">Not listed: {counted(len(rest), "more sub-agent")}, {troubled:,} with findings.</p>'
+    return shown
+
+
+def _sub_agent(story: Story, anchor: str) -> str:
+    return (
+        f'<details class="agent"{" open" * bool(story.findings)}><summary>{_label(story)}</summary>'
+        f"{render_chart(story)}{render_totals(story)}{render_findings(story, anchor)}"
+        f"{render_timeline(story, anchor, _SUB_AGENT_FOLDED_ROWS)}</details>"
+    )

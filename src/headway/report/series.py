@@ -1,0 +1,65 @@
+"""Chooses what a run's chart can truthfully show."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from headway.core.events import MODEL, TOOL, Event
+from headway.core.money import dollars
+from headway.core.text import counted
+from headway.report.episodes import Episode
+from headway.report.story import Story
+
+
+class Series(NamedTuple):
+    name: str
+    note: str  # its figure at the end, in words
+    points: list[tuple[int, int]]  # step and value; a value holds until the next point
+    is_total: bool = True  # a running total, rather than separate readings
+    label: Callable[[int], str] = "{:,}".format
+
+
+def choose_series(story: Story, found: list[Episode]) -> list[Series]:
+    """How the work went, then what it used. Each falls back to the next best measure that the run has."""
+    events = [event for event in story.events if event.step]
+    tests = _failing_tests(events)
+    # Beside test results, failed calls earn a panel only when the run was stuck on them.
+    stuck_on_errors = any(sum(map(_is_failed_call, episode.stretch)) > 2 for episode in found)
+    errors = _total("Failed calls", events, _is_failed_call) if tests is None or stuck_on_errors else None
+    calls = None if tests or errors else _total("Tool calls", events, lambda event: event.type == TOOL)
+    used = (
+        _spend(events)
+        or _total("Tokens", events, lambda event: event.input_tokens + event.output_tokens)
+        or _total("Model calls", events, lambda event: event.type == MODEL)
+    )
+    return [series for series in (tests, errors, calls, used) if series]
+
+
+def _is_failed_call(event: Event) -> bool:
+    return event.type == TOOL and event.tests is None and (bool(event.failure) or event.denied)
+
+
+def _failing_tests(events: list[Event]) -> Series | None:
+    points = [(event.step, event.tests.failed) for event in events if event.tests is not None]
+    if not points:
+        return None
+    runs = f"the last of {len(points):,} test runs" if len(points) > 1 else "the only test run"
+    return Series("Failing tests", f"{points[-1][1]:,} in {runs}", points, is_total=False)
+
+
+def _spend(events: list[Event]) -> Series | None:
+    series = _total("Spend", events, lambda event: event.cost or 0)
+    if series is None:
+        return None
+    about = "about " if any(event.estimated for event in events) else ""
+    unpriced = sum(event.type == MODEL and event.cost is None for event in events)
+    rest = f", without {counted(unpriced, 'unpriced call')}" if unpriced else " in all"
+    return series._replace(note=f"{about}{dollars(series.points[-1][1])}{rest}", label=dollars)
+
+
+def _total(name: str, events: list[Event], amount: Callable[[Event], int]) -> Series | None:
+    points, total = [], 0
+    for event in events:
+        if added := amount(event):
+            total += added
+            points.append((event.step, total))
+    return Series(name, f"{total:,} in all", [(events[0].step, 0), *points]) if points else None

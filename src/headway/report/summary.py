@@ -1,0 +1,116 @@
+"""HTML for the top of a run's report: the verdict, the totals and the findings."""
+
+from collections import Counter
+
+from headway.core.money import dollars
+from headway.core.text import counted
+from headway.report.episodes import Episode, episodes, step_range
+from headway.report.folding import MAX_EPISODES
+from headway.report.markup import badge, duration_text, icon, steps_text, text, utc_text
+from headway.report.sentences import cost_text, what_was_done
+from headway.report.story import Story
+from headway.report.verdict import claim_and_detail, verdict
+
+_EVIDENCE_STEPS = 12
+
+
+def render_verdict(story: Story, level: int = 1) -> str:
+    """The task and the verdict, which is a heading of the given level."""
+    said = verdict(story)
+    sequel = f'<p class="sequel">{text(said.sequel)}</p>' if said.sequel else ""
+    return (
+        f'<header class="verdict"><p class="task">{badge(said.tone, said.label)} {text(story.run.title)}</p>'
+        f"<h{level}>{text(said.headline)}</h{level}>{_quoted(said.detail)}{sequel}</header>"
+    )
+
+
+def render_totals(story: Story) -> str:
+    """What the run and its sub-agents used. A total that is not known is left out."""
+    family = list(story.family())
+    runs = [member.run for member in family]
+    stuck = sum(_cost(episode) for member in family for episode in episodes(member))
+    tokens = sum(run.input_tokens + run.output_tokens for run in runs)
+    times = [event.at for member in family for event in member.events if event.at]
+    totals = {
+        "Spend": cost_text(*runs).removeprefix("-"),
+        "While stuck": dollars(stuck) if stuck else "",
+        "Tool calls": _count(sum(run.tool_calls for run in runs)),
+        "Model calls": _count(sum(run.model_calls for run in runs)),
+        "Tokens": _count(tokens),
+        "Refused calls": _count(sum(event.denied for member in family for event in member.events)),
+        "Sub-agents": _count(len(runs) - 1),
+        "Duration": duration_text(max(times) - min(times)) if times and max(times) > min(times) else "",
+    }
+    cells = "".join(f"<div><dt>{name}</dt><dd>{text(value)}</dd></div>" for name, value in totals.items() if value)
+    began = f"began {utc_text(min(times), '%Y-%m-%d %H:%M')} UTC" if times else ""
+    origin = " · ".join(text(part) for part in (f"Run {story.run.id}", story.run.agent, began) if part)
+    return f'<dl class="totals">{cells}</dl><p class="origin">{origin}</p>'
+
+
+def render_findings(story: Story, anchor: str = "run") -> str:
+    """A card for each episode, or nothing. `anchor` is the one given to the timeline, which the cards link to."""
+    found = episodes(story)
+    cards = "".join(_card(story, episode, anchor) for episode in found[:MAX_EPISODES])
+    if rest := sum(len(episode.findings) for episode in found[MAX_EPISODES:]):
+        cards += f'<p class="aside">Not listed: {counted(rest, "more finding")}, none stronger than these.</p>'
+    return cards
+
+
+def _card(story: Story, episode: Episode, anchor: str) -> str:
+    lead = episode.lead
+    title = lead.rule.replace("_", " ").capitalize()
+    if episode.stretch:
+        title = f"Stuck over {steps_text(*step_range(episode.stretch))}"
+    times = [event.at for event in episode.stretch if event.at]
+    facts = [
+        f"{dollars(cost)} spent" if (cost := _cost(episode)) else "",
+        duration_text(times[-1] - times[0]) if times and times[-1] > times[0] else "",
+    ]
+    ladder, quoted = "", ""
+    # The words quoted from the run are given once, under the last finding that shares them.
+    for finding in reversed(episode.milestones()):
+        claim, detail = claim_and_detail(story, finding)
+        where = f" at step {finding.step:,}" if finding.step else ""
+        ladder = (
+            f"<li>{icon(finding.action)}<div><b>{text(what_was_done(finding).capitalize())}{where}.</b> "
+            f"{text(claim)}{':' if detail and detail != quoted else '.'}{_quoted(detail * (detail != quoted))}</div></li>"
+        ) + ladder
+        quoted = detail
+    return (
+        f'<div class="card"><p class="title"><b>{text(title)}</b><span>{" · ".join(filter(None, facts))}</span></p>'
+        f'<ul class="ladder">{ladder}</ul>{_recurrences(episode)}{_evidence(story, episode, anchor)}</div>'
+    )
+
+
+def _recurrences(episode: Episode) -> str:
+    told = episode.milestones()
+    again = Counter(what_was_done(finding) for finding in episode.findings if finding not in told)
+    if not again:
+        return ""
+    listed = ", and ".join(f"{done} {counted(count, 'more time')}" for done, count in again.items())
+    return f"<p>Headway {text(listed)}, up to step {episode.findings[-1].step:,}.</p>"
+
+
+def _evidence(story: Story, episode: Episode, anchor: str) -> str:
+    rules = list(dict.fromkeys(finding.rule for finding in episode.findings))
+    line = f"{'Rule' if len(rules) == 1 else 'Rules'} " + ", ".join(f"<code>{text(rule)}</code>" for rule in rules)
+    evidence = [event for event in story.evidence(episode.lead) if event.step]
+    if evidence:
+        steps = list(dict.fromkeys(event.step for event in evidence))
+        listed = ", ".join(map(str, steps[:_EVIDENCE_STEPS]))
+        more = f" and {len(steps) - _EVIDENCE_STEPS} more" if len(steps) > _EVIDENCE_STEPS else ""
+        link = f'<a href="#{text(anchor)}-{evidence[0].seq}">step{"s" * (len(steps) > 1)} {listed}{more}</a>'
+        line += f" · Evidence: {link}"
+    return f'<p class="aside">{line}</p>'
+
+
+def _quoted(detail: str) -> str:
+    return f'<p class="quoted">{text(detail)}</p>' if detail else ""
+
+
+def _cost(episode: Episode) -> int:
+    return sum(event.cost or 0 for event in episode.stretch)
+
+
+def _count(count: int) -> str:
+    return f"{count:,}" if count else ""

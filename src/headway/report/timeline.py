@@ -1,0 +1,141 @@
+"""A run's steps as an HTML list, with the evidence marked and the rest folded."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from headway.core.events import EDIT, END, INPUT, MODEL, PAUSE, READ, RESUME, START, STEP_TYPES, STOP, Event
+from headway.core.money import dollars
+from headway.core.text import counted
+from headway.report.episodes import step_range
+from headway.report.folding import Row, fold
+from headway.report.markup import badge, steps_text, text, utc_text
+from headway.report.sentences import test_names, what_was_done
+from headway.report.story import Story
+from headway.report.verdict import claim_and_detail
+
+_STATES = {START: "Started", PAUSE: "Paused", RESUME: "Resumed", STOP: "Stopped", END: "Ended"}
+_FINDINGS_PER_ROW = 4
+
+
+def render_timeline(story: Story, anchor: str = "run", max_folded_rows: int = 1_500) -> str:
+    """An `ol`, or nothing. Rows have the ids `anchor-seq`. Past `max_folded_rows`, long folds keep only their ends."""
+    groups = fold(story)
+    if not groups:
+        return ""
+    days = {int(event.at // 86_400) for event in story.events if event.at}
+    writer = _Writer(story, text(anchor), "%b %d %H:%M" if len(days) > 1 else "%H:%M:%S")
+    limit = _fold_limit([len(rows) for is_folded, rows in groups if is_folded], max_folded_rows)
+    items = "".join(writer.folded(rows, limit) if is_folded else writer.rows(rows) for is_folded, rows in groups)
+    return f'<ol class="timeline{" timed" * bool(days)}">{items}</ol>'
+
+
+def _fold_limit(sizes: list[int], allowance: int) -> int:
+    """The most rows that any one fold may hold. What short folds do not need goes to the long ones."""
+    for place, size in enumerate(sorted(sizes)):
+        share = allowance // (len(sizes) - place)
+        if size > share:
+            return max(share, 2)
+        allowance -= size
+    return max(sizes, default=0)
+
+
+class _Writer(NamedTuple):
+    story: Story
+    anchor: str
+    clock: str
+
+    def rows(self, rows: list[Row]) -> str:
+        return "".join(self._row(row) + self._findings(row) for row in rows)
+
+    def folded(self, rows: list[Row], limit: int) -> str:
+        if len(rows) <= limit:
+            inside = self.rows(rows)
+        else:
+            end = limit // 2
+            missing = steps_text(*step_range(row.event for row in rows[end:-end]))
+            gap = f'<li class="omitted">Left out to keep this page small: {missing}</li>'
+            inside = self.rows(rows[:end]) + gap + self.rows(rows[-end:])
+        steps = steps_text(*step_range(row.event for row in rows)).capitalize()
+        cost = sum(row.cost or 0 for row in rows)
+        return (
+            f'<li class="fold{" stuck" * all(row.is_stuck for row in rows)}"><details><summary>'
+            f'<span class="what"><b>{steps}</b> {_contents(rows)}</span>'
+            f'<span class="cost">{dollars(cost) if cost else ""}</span></summary><ol>{inside}</ol></details></li>'
+        )
+
+    def _row(self, row: Row) -> str:
+        event = row.event
+        is_muted = event.type == MODEL or event.type not in STEP_TYPES
+        classes = "row" + " stuck" * row.is_stuck + " evidence" * row.is_evidence + " muted" * is_muted
+        tags = '<span class="tag">evidence</span>' * row.is_evidence
+        clock = f"<time>{utc_text(event.at, self.clock)}</time>" if event.at else ""
+        outcome = _outcome(event)
+        if row.is_repeat:
+            outcome += ' <span class="again">same result as before</span>'
+        return (
+            f'<li class="{classes}" id="{self.anchor}-{event.seq}"><span class="step">{event.step or ""}</span>{clock}'
+            f'<div class="what">{tags}{_action(event)}{f"<p>{outcome}</p>" if outcome else ""}</div>'
+            f'<span class="cost">{dollars(row.cost) if row.cost else ""}</span></li>'
+        )
+
+    def _findings(self, row: Row) -> str:
+        return "".join(
+            f'<li class="found{" stuck" * row.is_stuck}">{badge(finding.action, what_was_done(finding).capitalize())} '
+            f"{text(claim_and_detail(self.story, finding)[0])}.</li>"
+            for finding in row.findings[-_FINDINGS_PER_ROW:]
+        )
+
+
+def _action(event: Event) -> str:
+    if event.type == MODEL:
+        counts = f" · {event.input_tokens:,} tokens in, {event.output_tokens:,} out"
+        return f"Model call {text(event.model)}{counts if event.input_tokens or event.output_tokens else ''}"
+    if event.type == INPUT:
+        return "<b>New input</b>"
+    if event.type not in STEP_TYPES:
+        actor = " by a person" if event.actor == "person" else f" by {event.actor}" if event.actor else ""
+        return text(_STATES.get(event.type, event.type) + actor + (f": {event.preview}" if event.preview else ""))
+    return f"<b>{text(event.tool or 'Test results')}</b>" + f" <code>{text(event.preview)}</code>" * bool(event.preview)
+
+
+def _outcome(event: Event) -> str:
+    error = f" <code>{text(event.error)}</code>" if event.error else ""
+    if event.denied:
+        return f'<span class="bad">Refused by Headway</span>{error}'
+    if (tests := event.tests) is not None:
+        if not tests.failed:
+            return f'<span class="good">{tests.passed:,} passed</span>' if tests.passed else "No test ran"
+        names = f" <code>{text(test_names(tests.failing, tests.failed))}</code>" if tests.failing else error
+        return f'<span class="bad">{tests.failed:,} failed</span>, {tests.passed:,} passed{names}'
+    if event.failure or error:
+        return f'<span class="bad">{"Network or rate-limit error" if event.transient else "Failed"}</span>{error}'
+    return ""
+
+
+def _contents(rows: list[Row]) -> str:
+    """What a fold holds, in a few words."""
+    calls = [row for row in rows if row.event.tool]
+    if len(calls) > 1 and all(row.is_repeat for row in calls):
+        different = len({row.event.call for row in calls})
+        same = "call" if different == 1 else f"{different:,} calls"
+        parts = [f"{counted(len(calls), 'repeat')} of the same {same}"]
+    else:
+        kinds = Counter(_noun(row.event) for row in rows if row.event.type != MODEL or not calls)
+        parts = [counted(count, noun) for noun, count in kinds.most_common()]
+    if failed := sum(bool(row.event.failure) for row in rows):
+        parts.append(f"{failed:,} failed")
+    if findings := sum(len(row.findings) for row in rows):
+        parts.append(counted(findings, "more finding"))
+    elif cited := sum(row.is_evidence for row in rows):
+        parts.append(f"{cited:,} cited as evidence")
+    return " · ".join(parts)
+
+
+def _noun(event: Event) -> str:
+    if event.type not in STEP_TYPES:
+        return "state change"
+    if event.denied:
+        return "refusal"
+    if event.tests is not None:
+        return "test run"
+    return {MODEL: "model call", INPUT: "input"}.get(event.type) or {READ: "read", EDIT: "edit"}.get(event.kind, "call")

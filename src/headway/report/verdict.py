@@ -1,0 +1,96 @@
+"""What came of a run, in a sentence. Plain text, for the terminal as well as for pages."""
+
+from typing import NamedTuple
+
+from headway.core import events
+from headway.core.findings import FLAG, PAUSE, Finding
+from headway.core.money import dollars
+from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED
+from headway.core.text import counted, printable, shorten
+from headway.report.episodes import step_range, strength
+from headway.report.markup import CLEAR
+from headway.report.sentences import reason, what_was_done
+from headway.report.story import Story
+
+
+class Verdict(NamedTuple):
+    tone: str  # the strongest action, or "clear"
+    label: str  # "Paused", "Would have nudged", "Left alone"
+    headline: str  # with no full stop
+    detail: str = ""  # the run's own words that the headline is about: test names, a command, a person's note
+    sequel: str = ""  # whole sentences on what happened next
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.headline}: {self.detail}" if self.detail else f"{self.headline}."
+
+
+def verdict(story: Story) -> Verdict:
+    """Why the run is halted, if it is; otherwise the first of the strongest findings in it or its sub-agents."""
+    if story.run.state in (PAUSED, STOPPED):
+        return _halted(story)
+    found = [(member, finding) for member in story.family() for finding in member.findings]
+    if found:
+        member, finding = max(found, key=lambda pair: strength(pair[1]))
+        sequel = f"{_went_on(member, finding)} {_ending(story)}".strip()
+        return _from_finding(member, finding, is_sub_agent=member is not story)._replace(sequel=sequel)
+    steps = len({event.step for event in story.events if event.step})
+    if not steps:
+        return Verdict(CLEAR, "No steps", "This run has recorded no steps", sequel=_ending(story))
+    headline = f"Left alone, with no sign of a loop in {counted(steps, 'step')}"
+    return Verdict(CLEAR, "Left alone", headline, sequel=_ending(story))
+
+
+def claim_and_detail(story: Story, finding: Finding) -> tuple[str, str]:
+    """A finding's reason, parted where Headway's words end and the run's begin."""
+    claim, _, detail = printable(reason(finding, story.evidence(finding))).partition(": ")
+    return claim.rstrip("."), detail
+
+
+def _from_finding(story: Story, finding: Finding, is_sub_agent: bool = False) -> Verdict:
+    label = what_was_done(finding).capitalize()
+    claim, detail = claim_and_detail(story, finding)
+    whom = f" the sub-agent “{shorten(printable(story.run.title), 40)}”" if is_sub_agent else ""
+    where = f" at step {finding.step:,}" if finding.step else ""
+    return Verdict(finding.action, label, f"{label}{whom}{where} because {claim[:1].lower()}{claim[1:]}", detail)
+
+
+def _halted(story: Story) -> Verdict:
+    run = story.run
+    halt = next((event for event in reversed(story.events) if event.type in (events.PAUSE, events.STOP)), None)
+    cause = next((found for found in reversed(story.findings) if found.enforced and found.action == PAUSE), None)
+    is_own = run.halted_by in (None, run.id)
+    sequel = "It makes no further call until a person resumes it." if run.state == PAUSED else "It cannot be resumed."
+    if run.state == PAUSED and is_own and cause and (halt is None or halt.actor == cause.rule):
+        return _from_finding(story, cause)._replace(sequel=sequel)
+    label, last_step = run.state.capitalize(), step_range(story.events)[1]
+    how = " with its parent" if not is_own else " by a person" if halt and halt.actor == "person" else ""
+    when = f" after step {last_step:,}" if last_step else " before its first step"
+    note = halt.preview if halt and halt.actor == "person" and is_own else run.reason
+    return Verdict(PAUSE, label, f"{label}{how}{when}", printable(note), sequel)
+
+
+def _went_on(story: Story, finding: Finding) -> str:
+    later = [event for event in story.events if event.step > finding.step]
+    if finding.action == FLAG or not later:
+        return ""
+    cost = sum(event.cost or 0 for event in later)
+    more = counted(len({event.step for event in later}), "more step") + (f" and {dollars(cost)}" if cost else "")
+    if not finding.enforced:
+        return f"Headway was only watching, so the agent went on for {more}."
+    return f"{'Once resumed, the' if finding.action == PAUSE else 'The'} agent went on for {more}."
+
+
+def _ending(story: Story) -> str:
+    run = story.run
+    ending = {
+        RUNNING: "The run has not ended.",
+        FAILED: "The run ended in failure.",
+        COMPLETED: "The run reported success." if run.outcome else "",
+    }.get(run.state, "")
+    tests = next((event.tests for event in reversed(story.events) if event.tests is not None), None)
+    if tests is not None and tests.failed:
+        return f"{ending} The last test run had {counted(tests.failed, 'failure')}.".strip()
+    if tests is not None and tests.passed:
+        return f"{ending} In the last test run, {counted(tests.passed, 'test')} passed and none failed.".strip()
+    return ending
