@@ -1,0 +1,69 @@
+"""Sets the demo up apart from the user's own settings and runs, plays it, and checks how it came out."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from headway import Client, SupervisedRun
+from headway.core.errors import HeadwayError
+from headway.core.findings import NUDGE, PAUSE
+from headway.core.places import write_private_file
+from headway.core.runs import PAUSED
+from headway.core.text import printable
+from headway.demo.agents import ADAPTING, PRICES, STUCK, Agent, work
+from headway.demo.shop import Shop, runner
+from headway.journal import Journal
+from headway.journal.stories import load_story
+from headway.report.page import render_page
+from headway.report.story import Story
+from headway.report.verdict import verdict
+
+
+def play(output: str) -> None:
+    """Raises HeadwayError, once the report is written, if the agents did not fare as they should."""
+    scripted = f"Model calls and their costs are scripted. The edits, {runner()} and Headway are real."
+    print(f"Two agents get the same bug: a checkout total that is a cent short.\n{scripted}")
+    with TemporaryDirectory(prefix="headway-demo-") as temporary, _default_settings(temporary):
+        stuck = _play_agent(STUCK, Path(temporary))
+        adapting = _play_agent(ADAPTING, Path(temporary))
+    print(f"  {verdict(adapting).sentence}")
+    write_private_file(output, render_page([stuck, adapting], note=f"This is a demo. {scripted}").encode())
+    print(f"\nOpen the report: {printable(os.path.abspath(output))}")
+
+    ladder = [(finding.rule, finding.action) for finding in stuck.findings]
+    if stuck.run.state != PAUSED or ladder != [("no_progress", NUDGE), ("no_progress", PAUSE)]:
+        raise HeadwayError(f"{STUCK.name} should have been nudged, then paused. {verdict(stuck).sentence}")
+    if adapting.findings or adapting.run.outcome != "success":
+        raise HeadwayError(f"{ADAPTING.name} should have passed with no finding. {verdict(adapting).sentence}")
+    print("Try it on your own agents' past runs: headway replay")
+
+
+def _play_agent(agent: Agent, folder: Path) -> Story:
+    print(f"\n{agent.name} {agent.habit}")
+    shop, home = Shop(folder / agent.name), folder / "state"
+    with closing(Client(policy={"mode": "enforce", "prices": PRICES}, home=home, project=shop.folder)) as client:
+        task = client.create_task(f"{agent.name}: fix the checkout total")
+        with SupervisedRun(client, task) as run:
+            work(agent, run, shop)
+    with closing(Journal(str(home))) as journal:
+        return load_story(journal, run.run_id)
+
+
+@contextmanager
+def _default_settings(empty_folder: str) -> Iterator[None]:
+    """Hides the user's variables and config, and the log, which would repeat what the narration says."""
+    saved, log, silence = dict(os.environ), logging.getLogger("headway"), logging.NullHandler()
+    for name in saved:
+        if name.startswith("HEADWAY_"):
+            del os.environ[name]
+    os.environ.update(XDG_CONFIG_HOME=empty_folder, APPDATA=empty_folder)
+    log.addHandler(silence)
+    try:
+        yield
+    finally:
+        log.removeHandler(silence)
+        os.environ.clear()
+        os.environ.update(saved)
