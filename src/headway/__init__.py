@@ -5,6 +5,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from headway.core.errors import HeadwayError as HeadwayError
     from headway.core.errors import InputError as InputError
+    from headway.core.errors import SupervisorBlocked as SupervisorBlocked
     from headway.core.errors import SupervisorPaused as SupervisorPaused
     from headway.core.errors import SupervisorStopped as SupervisorStopped
     from headway.core.findings import Decision as Decision
@@ -20,6 +21,7 @@ _MODULES = {
     "HeadwayError": "core.errors",
     "InputError": "core.errors",
     "SupervisedRun": "sdk.run",
+    "SupervisorBlocked": "core.errors",
     "SupervisorPaused": "core.errors",
     "SupervisorStopped": "core.errors",
     "Task": "core.runs",

@@ -6,16 +6,31 @@ import sys
 COMMANDS = {
     "demo": ("demo", "watch two scripted agents fix a bug: one is paused, one is left alone"),
     "replay": ("replay", "judge recorded runs; with no argument, your own agents' histories"),
+    "install": ("install", "supervise Claude Code, Codex, Gemini CLI or Pi, through its hooks"),
+    "uninstall": ("uninstall", "remove those hooks"),
+    "doctor": ("doctor", "check that the hooks are registered, and really fire"),
+    "watch": ("watch", "supervise any program by its test results"),
+    "proxy": ("proxy", "supervise any model client by its base URL"),
     "runs": ("runs", "what ran on this machine, what it cost, and what needs you"),
     "show": ("show", "why a run was paused or flagged, with the evidence"),
     "report": ("report", "write a run's report as one HTML page"),
     "pause": ("pause", "pause a run, or all of them"),
     "resume": ("resume", "let a paused run go on"),
     "stop": ("stop", "end a run for good"),
+    "guard": ("guard", "say whether the guard would refuse a command, and why"),
+    "allow": ("allow", "permit one refused call"),
+    "audit": ("audit", "read or verify the audit log"),
+    "hook": ("hook", "what a coding agent calls, with its payload on standard input"),
 }
 
 
 def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    # A hook runs on every tool call, and some hosts take argparse's exit status 2 as an order to block it.
+    if argv[:1] == ["hook"] and "--help" not in argv and "-h" not in argv:
+        from headway.hosts import hook
+
+        return hook.main(argv[1:])
     from headway.cli.dispatch import dispatch
 
-    return dispatch(sys.argv[1:] if argv is None else argv, COMMANDS)
+    return dispatch(argv, COMMANDS)

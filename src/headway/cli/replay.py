@@ -70,6 +70,8 @@ def run(arguments: argparse.Namespace) -> int:
             problems += 1
             continue
         story = judge(item, settings)
+        if not story.run.steps and not story.children and not arguments.json:
+            continue  # a session that was opened and left, or only copies another
         if arguments.html:
             _write_page(story, arguments.html, page_names)
         if arguments.json:
@@ -78,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             rows.append(_row(story))
     bar.clear()
-    if rows:
+    if rows or not (problems or arguments.json):
         _print_summary(rows, arguments.top or len(rows), arguments.html)
     return 1 if problems else 0
 

@@ -1,44 +1,98 @@
 """Gathers settings from the user's config, the project's file and the environment."""
 
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from headway.core.errors import InputError
-from headway.core.places import user_config
-from headway.core.policy import ANY_PROJECT, SETTINGS, TRUSTED_PROJECT, check_settings
+from headway.core.places import PROJECT_CONFIGS, user_config
+from headway.core.settings import SETTINGS, TRUSTED_PROJECT, USER_ONLY, check_settings, layered
 
 MAX_CONFIG_BYTES = 1_000_000
+_LINES_SEARCHED = 300
 
 
 class Config(NamedTuple):
     settings: dict[str, Any]  # checked, under dotted names
-    warnings: list[str]  # settings that were left out, and why
+    warnings: list[str]  # what was left out, and why
 
 
-def load_config(project: str) -> Config:
-    """Everything but arguments, which the caller lays on top. Raises InputError for a broken file or variable."""
-    user = read_settings(user_config()) if os.path.exists(user_config()) else {}
-    variables = _from_environment()
-    path = os.path.join(project, "headway.toml")
-    offered = read_settings(path) if os.path.exists(path) else {}
-    trusted = _is_trusted(project, (user | variables).get("trusted_projects", ()))
-    accepted, warnings = _screen(offered, path, trusted)
-    return Config(user | accepted | variables, warnings)
+def load_config(project: str, lenient: bool = False) -> Config:
+    """Everything but arguments, which the caller lays on top.
+
+    A broken file or variable raises InputError. With `lenient` it is left out with a warning instead, for callers
+    that must go on protecting whatever happens.
+    """
+    warnings: list[str] = []
+
+    def layer(read: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        try:
+            return read()
+        except InputError as error:
+            if not lenient:
+                raise
+            warnings.append(f"{error}; it is ignored, and the default protections stay on")
+            return {}
+
+    def file(path: str) -> dict[str, Any]:
+        return layer(lambda: read_settings(path)) if os.path.exists(path) else {}
+
+    settings, variables = file(user_config()), layer(_from_environment)
+    trusted = _is_trusted(project, (settings | variables).get("trusted_projects", ()))
+    for path in (os.path.join(project, name) for name in reversed(PROJECT_CONFIGS)):
+        offered = file(path)
+        # A cloned repository is a stranger's text: keep only the settings that it may give.
+        for name, value in list(offered.items()):
+            scope = SETTINGS[name].scope
+            if scope == USER_ONLY:
+                warnings.append(f"{path}: {name} is ignored in a project's file; set it in {user_config()}")
+            elif scope == TRUSTED_PROJECT and not trusted and not _tightens(name, value, settings, project):
+                warnings.append(
+                    f"{path}: {name} is ignored until trusted_projects in {user_config()} lists the project"
+                )
+            else:
+                continue
+            del offered[name]
+        settings = layered(settings, offered)
+    return Config(layered(settings, variables), warnings)
 
 
 def read_settings(path: str) -> dict[str, Any]:
+    try:
+        if path.endswith((".yml", ".yaml")):
+            from headway.core.supervisorrc import parse
+
+            return check_settings(parse(read_text(path)))
+        return _read_toml(read_text(path))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read_toml(text: str) -> dict[str, Any]:
     import tomllib
 
     try:
-        return check_settings(tomllib.loads(read_text(path)))
-    except (InputError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
-    except RecursionError:
-        raise InputError(f"{path}: values are nested too deeply") from None
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError("values are nested too deeply" if isinstance(error, RecursionError) else str(error)) from None
+    try:
+        return check_settings(table)
+    except InputError as error:
+        # TOML readers keep no line numbers, so the line is the first at which the file stops being right.
+        lines = text.split("\n")
+        for number in range(1, min(len(lines), _LINES_SEARCHED) + 1):
+            try:
+                check_settings(tomllib.loads("\n".join(lines[:number])))
+            except ValueError as earlier:
+                if str(earlier) == str(error):
+                    raise InputError(f"line {number}: {error}") from None
+        raise
 
 
 def read_text(path: str) -> str:
     """The text of a small file, however an editor saved it."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        raise InputError("not an ordinary file")  # a pipe or a device would never end
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_CONFIG_BYTES + 1)
@@ -53,18 +107,14 @@ def read_text(path: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _screen(offered: dict[str, Any], path: str, trusted: bool) -> tuple[dict[str, Any], list[str]]:
-    """A cloned repository is a stranger's text: keep only the settings that it may give."""
-    accepted, warnings = {}, []
-    for name, value in offered.items():
-        scope = SETTINGS[name].scope
-        if scope == ANY_PROJECT or (scope == TRUSTED_PROJECT and trusted):
-            accepted[name] = value
-        elif scope == TRUSTED_PROJECT:
-            warnings.append(f"{path}: {name} is ignored until trusted_projects in {user_config()} lists this project")
-        else:
-            warnings.append(f"{path}: {name} is ignored in a project's file; set it in {user_config()}")
-    return accepted, warnings
+def _tightens(name: str, value: Any, settings: dict[str, Any], project: str) -> bool:
+    if name in ("budget_usd", "max_calls"):
+        return bool(value <= settings.get(name, value))
+    if name == "audit.path":
+        root = os.path.join(os.path.realpath(project), "")
+        path = os.path.realpath(os.path.join(root, os.path.expanduser(value)))
+        return path.startswith(root) and not path.lower().startswith(os.path.join(root, ".git", "").lower())
+    return value is True
 
 
 def _is_trusted(project: str, trusted_projects: tuple[str, ...]) -> bool:

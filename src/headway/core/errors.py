@@ -24,3 +24,13 @@ class SupervisorPaused(HeadwayError):
 
 class SupervisorStopped(SupervisorPaused):
     """The run was ended for good. A kind of pause, so that one `except` clause covers both."""
+
+
+class SupervisorBlocked(HeadwayError):
+    """One call was refused, by the guard or the rate limit. The run goes on: give `reason` to the model."""
+
+    def __init__(self, reason: str, rule: str = "", code: str = "") -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.rule = rule
+        self.code = code

@@ -71,6 +71,7 @@ class Event(NamedTuple):
     output_tokens: int = 0
     cost: int | None = None  # micro-dollars; None when unpriced
     estimated: bool = False  # the provider's own count never arrived
+    amends: bool = False  # not a call, but tokens that an earlier call was later seen to have used
     prompt: str = ""  # the newest thing that the model was told
     acted: bool | None = None  # whether the reply asked for a tool
 

@@ -7,6 +7,9 @@ from headway.core.runs import PAUSED, RUNNING, STOPPED
 # Weakest first. A rule's `action` setting is the strongest that it may take.
 OFF, FLAG, NUDGE, PAUSE = ACTIONS = ("off", "flag", "nudge", "pause")
 
+# Limits. They make findings as rules do, but act in both modes and say nothing about loops.
+BUDGET, DAILY_BUDGET, CALL_CAP, RATE_LIMIT = LIMITS = ("budget", "daily_budget", "call_cap", "rate_limit")
+
 
 class Finding(NamedTuple):
     """Holds no sentence: that is written at display time, from what may be shown there."""
@@ -15,10 +18,16 @@ class Finding(NamedTuple):
     action: str
     step: int
     evidence: tuple[int, ...]  # `seq` of each event, oldest first
-    params: dict[str, Any]  # counts and the name of the pattern; never text from the run
+    params: dict[str, Any]  # counts, and names of patterns and models; never the agent's text
     enforced: bool = False  # False in observe mode: "would have"
     spent: int = 0  # micro-dollars since the stretch began
     at: float = 0.0
+
+
+class Refusal(NamedTuple):
+    rule: str
+    message: str  # for the agent: why, and what to do instead
+    code: str = ""  # for `headway allow`; the rate limit has none
 
 
 class Decision(NamedTuple):
@@ -26,6 +35,7 @@ class Decision(NamedTuple):
     reason: str = ""  # why the run is paused or stopped
     nudge: str | None = None  # text to pass to the agent
     findings: tuple[Finding, ...] = ()  # those that the call just recorded led to
+    refusal: Refusal | None = None  # this one tool call may not be made
     turn: int = 0  # hand this back with a call's result, so that calls made side by side count once
 
     @property

@@ -29,6 +29,7 @@ class Run(NamedTuple):
     state: str = RUNNING
     reason: str = ""  # why it is paused or stopped; for this machine only, as it may hold previews
     halted_by: str | None = None  # the run, this one or an ancestor, at which the pause was made
+    halted_for: str = ""  # the rule that made it, or "person"
     outcome: str | None = None  # what `finish` was told
     started_at: float = 0.0
     last_at: float = 0.0
@@ -36,6 +37,7 @@ class Run(NamedTuple):
     tool_calls: int = 0
     model_calls: int = 0
     errors: int = 0
+    blocked: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: int = 0  # micro-dollars, of the calls that have a price

@@ -4,9 +4,12 @@ import time
 
 from headway.core.errors import InputError, JournalError
 from headway.core.events import Event
+from headway.core.money import micro_dollars
+from headway.core.policy import MAX_CALLS
 from headway.core.runs import PAUSED, RUNNING, STOPPED, Run
+from headway.core.settings import whole_number
 from headway.core.text import preview
-from headway.journal import runs, states
+from headway.journal import budgets, runs, states
 from headway.journal.database import Journal
 from headway.journal.markers import Marker, all_markers, remove_marker, write_marker
 
@@ -34,8 +37,12 @@ def pause_all(journal: Journal, note: str = "") -> list[Run]:
     return list(running.values())
 
 
-def resume(journal: Journal, name: str, reason: str = "") -> Run:
+def resume(journal: Journal, name: str, reason: str = "", add_usd: object = None, add_calls: object = None) -> Run:
+    """Money or calls that are added go to the run's task, and free its other runs that the same limit paused."""
     _check_reason(reason)
+    money = 0 if add_usd is None else micro_dollars(add_usd, "the budget to add")
+    calls = 0 if add_calls is None else whole_number(0, MAX_CALLS)(add_calls, "the calls to add")
+    reason = reason.encode(errors="replace").decode()
     with journal.writing() as db:
         try:
             run = states.with_marker(journal.folder, runs.find_run(db, name))
@@ -43,7 +50,12 @@ def resume(journal: Journal, name: str, reason: str = "") -> Run:
             if lost := _resume_lost_run(journal, name):
                 return lost
             raise
-        states.resume(db, journal.folder, run, reason.encode(errors="replace").decode(), time.time())
+        now = time.time()
+        freed = budgets.raise_limits(db, run, money, calls, now)
+        states.resume(db, journal.folder, run, reason, now)
+        for run_id in freed:
+            if (other := runs.get_run(db, run_id)) and other.state == PAUSED and other.halted_by == other.id:
+                states.resume(db, journal.folder, other, reason, now)
     return run._replace(state=RUNNING, reason="")
 
 

@@ -12,36 +12,34 @@ _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def append(db: Connection, run_id: str, event: Event) -> Event:
-    """Store the event, keep the totals of its run and task up to date, and return it with its seq."""
+    """Store the event, keep its run's totals up to date, and return it with its seq."""
     seq = db.execute(
         "INSERT INTO events (run_id, cost_before, record) SELECT id, cost, ? FROM runs WHERE id = ?",
         (_to_json(to_record(event)), run_id),
     ).lastrowid
-    is_model = event.type == MODEL
     db.execute(
-        """UPDATE runs SET last_seq = ?, last_at = max(last_at, ?), steps = steps + ?, tool_calls = tool_calls + ?,
-            errors = errors + ?, failure_seq = coalesce(?, failure_seq) WHERE id = ?""",
-        (
-            seq,
-            event.at,
-            event.type in STEP_TYPES,
-            event.type == TOOL,
-            bool(event.type == TOOL and event.failure),
-            _failure_seq(event, seq),
-            run_id,
-        ),
+        """UPDATE runs SET last_seq = :seq, last_at = max(last_at, :at), steps = steps + :step, waiting = 0,
+            tool_calls = tool_calls + :tool, errors = errors + :error, blocked = blocked + :blocked,
+            failure_seq = coalesce(:failure_seq, failure_seq) WHERE id = :id""",
+        {
+            "seq": seq,
+            "at": event.at,
+            "step": event.type in STEP_TYPES,
+            "tool": event.type == TOOL,
+            "error": event.type == TOOL and bool(event.failure) and not event.denied,
+            "blocked": event.denied,
+            "failure_seq": _failure_seq(event, seq),
+            "id": run_id,
+        },
     )
-    if is_model:
+    if event.type == MODEL:
+        is_call = not event.amends
+        tokens = (event.input_tokens, event.output_tokens)
         db.execute(
-            """UPDATE runs SET model_calls = model_calls + 1, input_tokens = input_tokens + ?,
+            """UPDATE runs SET model_calls = model_calls + ?, input_tokens = input_tokens + ?,
                 output_tokens = output_tokens + ?, cost = cost + ?, unpriced_calls = unpriced_calls + ?,
                 estimated_calls = estimated_calls + ? WHERE id = ?""",
-            (event.input_tokens, event.output_tokens, event.cost or 0, event.cost is None, event.estimated, run_id),
-        )
-        db.execute(
-            """UPDATE tasks SET cost = cost + ?, model_calls = model_calls + 1
-            WHERE id = (SELECT task_id FROM runs WHERE id = ?)""",
-            (event.cost or 0, run_id),
+            (is_call, *tokens, event.cost or 0, is_call and event.cost is None, event.estimated, run_id),
         )
     return event._replace(seq=seq or 0)
 
@@ -75,7 +73,7 @@ def add_finding(db: Connection, run_id: str, finding: Finding) -> Finding:
     spent, worst = db.execute(
         """SELECT cost - coalesce((SELECT cost_before FROM events WHERE seq = ?), cost), worst_action
         FROM runs WHERE id = ?""",
-        (finding.evidence[0], run_id),
+        (finding.evidence[0] if finding.evidence else 0, run_id),
     ).fetchone()
     finding = finding._replace(spent=spent)
     db.execute(

@@ -21,7 +21,7 @@ def prune(db: Connection, folder: str | None, keep_days: int, now: float) -> Non
         if allowance <= 0:
             return
         allowance -= steps + 10
-        for table in ("events", "findings", "snapshots"):
+        for table in ("events", "findings", "snapshots", "notes", "grants"):
             db.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
         db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
         remove_marker(folder, run_id)

@@ -1,6 +1,8 @@
 """Rows of tasks and runs."""
 
+import json
 from sqlite3 import Connection
+from typing import Any
 
 from headway.core.errors import InputError
 from headway.core.runs import Run, Task
@@ -82,3 +84,19 @@ def take_message(db: Connection, run_id: str) -> str | None:
     row = db.execute("SELECT message FROM runs WHERE id = ?", (run_id,)).fetchone()
     db.execute("UPDATE runs SET message = NULL WHERE id = ?", (run_id,))
     return row[0] if row else None
+
+
+def get_note(db: Connection, run_id: str, name: str) -> str | None:
+    """Notes are what a front door must remember about a run between one process and the next."""
+    row = db.execute("SELECT value FROM notes WHERE run_id = ? AND name = ?", (run_id, name)).fetchone()
+    return row[0] if row else None
+
+
+def set_note(db: Connection, run_id: str, name: str, value: str) -> None:
+    db.execute("INSERT OR REPLACE INTO notes (run_id, name, value) VALUES (?, ?, ?)", (run_id, name, value))
+
+
+def get_settings(db: Connection, run_id: str) -> dict[str, Any] | None:
+    """The settings that the run started with, or was last taken up with."""
+    row = db.execute("SELECT settings FROM runs WHERE id = ?", (run_id,)).fetchone()
+    return dict(json.loads(row[0])) if row else None

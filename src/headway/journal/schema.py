@@ -20,8 +20,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             max_calls INTEGER,
             settings TEXT NOT NULL,
             created_at REAL NOT NULL,
+            added_budget INTEGER NOT NULL DEFAULT 0,
+            added_calls INTEGER NOT NULL DEFAULT 0,
             cost INTEGER NOT NULL DEFAULT 0,
             model_calls INTEGER NOT NULL DEFAULT 0,
+            -- What its settled calls teach: the most that an input was underestimated by, and a typical output.
+            hidden_input INTEGER,
+            usual_output INTEGER,
             -- How its latest runs ended: the failure, how many in a row, and when the last of them did.
             failure TEXT NOT NULL DEFAULT '',
             failure_preview TEXT NOT NULL DEFAULT '',
@@ -40,6 +45,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             state TEXT NOT NULL DEFAULT 'running',
             reason TEXT NOT NULL DEFAULT '',
             halted_by TEXT,
+            halted_for TEXT NOT NULL DEFAULT '',
             outcome TEXT,
             started_at REAL NOT NULL,
             last_at REAL NOT NULL,
@@ -47,6 +53,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             tool_calls INTEGER NOT NULL DEFAULT 0,
             model_calls INTEGER NOT NULL DEFAULT 0,
             errors INTEGER NOT NULL DEFAULT 0,
+            blocked INTEGER NOT NULL DEFAULT 0,
             input_tokens INTEGER NOT NULL DEFAULT 0,
             output_tokens INTEGER NOT NULL DEFAULT 0,
             cost INTEGER NOT NULL DEFAULT 0,
@@ -57,7 +64,13 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             -- The last event that failed, until something is run that succeeds.
             failure_seq INTEGER NOT NULL DEFAULT 0,
             -- Text that waits to be passed to the agent: nudges, and the reason for a resume.
-            message TEXT
+            message TEXT,
+            -- Tool calls in each second of the last minute, and how many in a row the rate limit has refused.
+            recent_calls TEXT NOT NULL DEFAULT '[]',
+            refused_in_a_row INTEGER NOT NULL DEFAULT 0,
+            -- The agent's process, where it is known, and whether the agent is waiting for its user.
+            process TEXT NOT NULL DEFAULT '',
+            waiting INTEGER NOT NULL DEFAULT 0
         )""",
         "CREATE INDEX runs_by_parent ON runs (parent_id) WHERE parent_id IS NOT NULL",
         "CREATE INDEX runs_by_task ON runs (task_id)",
@@ -82,6 +95,28 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         "CREATE INDEX findings_by_run ON findings (run_id)",
         "CREATE TABLE snapshots (run_id TEXT PRIMARY KEY, seq INTEGER NOT NULL, state TEXT NOT NULL)",
+        "CREATE TABLE notes (run_id TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (run_id, name)) WITHOUT ROWID",
+        "CREATE TABLE days (day INTEGER PRIMARY KEY, cost INTEGER NOT NULL, added_budget INTEGER NOT NULL)",
+        """CREATE TABLE reservations (
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            task_id TEXT NOT NULL,
+            amount INTEGER NOT NULL,
+            process TEXT NOT NULL,
+            caller TEXT NOT NULL,
+            expires_at REAL NOT NULL
+        )""",
+        """CREATE TABLE grants (
+            code TEXT PRIMARY KEY,
+            run_id TEXT NOT NULL,
+            call TEXT NOT NULL UNIQUE,
+            rule TEXT NOT NULL,
+            preview TEXT NOT NULL,
+            refused_at REAL NOT NULL,
+            granted_until REAL NOT NULL DEFAULT 0
+        )""",
+        """CREATE TABLE audit_chains (
+            path TEXT PRIMARY KEY, chain TEXT NOT NULL, lines INTEGER NOT NULL, head TEXT NOT NULL
+        )""",
     ),
 )
 

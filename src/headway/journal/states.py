@@ -6,7 +6,7 @@ from headway.core.errors import InputError
 from headway.core.events import END, PAUSE, RESUME, STOP, Event
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run
 from headway.core.text import preview
-from headway.journal import log, runs
+from headway.journal import log, runs, trail
 from headway.journal.markers import Marker, marker_path, read_marker, remove_marker, write_marker
 
 PERSON = "person"
@@ -19,12 +19,16 @@ def halt(db: Connection, folder: str | None, run: Run, state: str, reason: str, 
         is_live = member.state == RUNNING or (member.state == PAUSED and state == STOPPED)
         if member.id == run.id or is_live:
             write_marker(folder, Marker(member.id, state, reason, run.id))
-            set_halted(db, member.id, state, reason, run.id)
+            _set_state(db, member.id, state, reason, run.id, cause.actor)
             log.append(db, member.id, event)
+    trail.note_for(db, run.id, event.type.upper(), f"{cause.actor}: {reason}", cause.at)
 
 
-def set_halted(db: Connection, run_id: str, state: str, reason: str, halted_by: str | None) -> None:
-    db.execute("UPDATE runs SET state = ?, reason = ?, halted_by = ? WHERE id = ?", (state, reason, halted_by, run_id))
+def _set_state(db: Connection, run_id: str, state: str, reason: str, halted_by: str | None, halted_for: str) -> None:
+    db.execute(
+        "UPDATE runs SET state = ?, reason = ?, halted_by = ?, halted_for = ?, refused_in_a_row = 0 WHERE id = ?",
+        (state, reason, halted_by, halted_for, run_id),
+    )
 
 
 def with_marker(folder: str | None, run: Run) -> Run:
@@ -43,12 +47,13 @@ def resume(db: Connection, folder: str | None, run: Run, reason: str, now: float
     for member in runs.family(db, run.id):
         if with_marker(folder, member).state == PAUSED:
             remove_marker(folder, member.id)
-            set_halted(db, member.id, RUNNING, "", None)
+            _set_state(db, member.id, RUNNING, "", None, "")
             db.execute("UPDATE runs SET message = NULL, worst_action = '' WHERE id = ?", (member.id,))
             if reason:
                 runs.post_message(db, member.id, f"Headway paused this run, and a person resumed it, saying: {reason}")
             log.append(db, member.id, Event(RESUME, at=now, actor=PERSON, preview=preview(reason)))
     db.execute("UPDATE tasks SET failed_runs = 0 WHERE id = ?", (run.task_id,))
+    trail.note_for(db, run.id, "RESUME", reason or "no reason given", now)
 
 
 def end(db: Connection, run: Run, outcome: str | None, failed: bool, error: Event | None, now: float) -> None:
@@ -58,6 +63,10 @@ def end(db: Connection, run: Run, outcome: str | None, failed: bool, error: Even
             "UPDATE runs SET state = ?, outcome = ? WHERE id = ?", (FAILED if failed else COMPLETED, outcome, run.id)
         )
         log.append(db, run.id, Event(END, at=now, preview=outcome or "", error=error.error if error else ""))
+    if run.state in (RUNNING, PAUSED, STOPPED):
+        trail.note_for(
+            db, run.id, "SESSION_END", f"calls={run.tool_calls} errors={run.errors} blocked={run.blocked}", now
+        )
     if run.parent_id is None and run.state in (RUNNING, PAUSED):
         _note_how_it_ended(db, run, outcome is not None and not failed, error, now)
 

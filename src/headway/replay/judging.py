@@ -22,12 +22,17 @@ _MAIN = "main"
 def judge(recording: Recording, settings: Mapping[str, Any]) -> Story:
     """Judge as `enforce` would, going on after each pause as if a person had resumed at once."""
     with closing(Journal(None)) as journal:
-        player = _Player(journal, recording, {**settings, "mode": ENFORCE, "fail_mode": "open"})
+        player = _Player(journal, recording, {**_for_rules(settings), "mode": ENFORCE, "audit.enabled": False})
         for step in recording.steps:
             player.play(step)
         player.end()
         story = load_story(journal, _MAIN)
     return _as_recorded(story)._replace(run=story.run._replace(id=recording.run_id))
+
+
+def _for_rules(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Replay runs the progress rules only: no guard, and no limits."""
+    return {name: value for name, value in settings.items() if name.startswith(("rules.", "exempt_tools", "prices"))}
 
 
 def _as_recorded(story: Story) -> Story:
@@ -80,4 +85,4 @@ class _Player:
     def _go_on(self, supervisor: Supervisor, decision: Decision) -> None:
         if decision.halted:
             with self._journal.writing() as db:
-                states.resume(db, None, runs.find_run(db, supervisor.run.id), "", self._at)
+                states.resume(db, None, runs.find_run(db, supervisor.run_id), "", self._at)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from headway.core.events import Event
-from headway.core.findings import FLAG, NUDGE, PAUSE, Finding
+from headway.core.findings import BUDGET, CALL_CAP, FLAG, LIMITS, NUDGE, PAUSE, RATE_LIMIT, Finding
 from headway.core.money import dollars
 from headway.core.runs import Run
 from headway.core.text import counted, printable, shorten
@@ -22,6 +22,8 @@ _DONE = {FLAG: "flagged", NUDGE: "nudged", PAUSE: "paused"}
 
 def reason(finding: Finding, evidence: Sequence[Event]) -> str:
     """One sentence that a person can check against the evidence."""
+    if finding.rule in (*LIMITS, "silence"):
+        return _limit(finding, evidence)
     write = _WRITERS.get(finding.rule)
     if write is None or not evidence:
         return f"The rule {printable(finding.rule)} found a pattern at step {finding.step}"
@@ -140,6 +142,29 @@ def _error_streak(finding: Finding, evidence: Sequence[Event]) -> str:
 def _context_runaway(finding: Finding, evidence: Sequence[Event]) -> str:
     first, last, count = (finding.params[name] for name in ("from", "to", "count"))
     return f"The prompt grew from {first:,} to {last:,} tokens over {count} model calls with no progress"
+
+
+def _limit(finding: Finding, evidence: Sequence[Event]) -> str:
+    params = finding.params
+    if finding.rule == "silence":
+        if params.get("pattern") == "gone":
+            return "The agent's process ended without finishing the run"
+        return f"Nothing has been heard from the run for {counted(params['minutes'], 'minute')}"
+    if finding.rule == CALL_CAP:
+        return f"The task has made {counted(params['used'], 'model call')}, and its cap is {params['limit']:,}"
+    if finding.rule == RATE_LIMIT:
+        if finding.action == PAUSE:
+            return f"The agent made {params['count']} more calls while blocked for passing {params['limit']} a minute"
+        return f"The agent made {params['count']} tool calls in a minute; above {params['limit']} they are blocked"
+    budget = f"{'task' if finding.rule == BUDGET else 'day'}'s budget of {dollars(params['limit'])}"
+    if params.get("pattern") == "unpriced":
+        model = printable(params.get("model") or "a model")
+        return f"The {budget} cannot be held: {model} has no known price. Set one under `prices`"
+    if params["used"] >= params["limit"]:
+        return f"The {budget} is used up: {dollars(params['used'])} has been spent"
+    may = "may" if params.get("pattern") == "strict" else "is likely to"
+    left = dollars(params["limit"] - params["used"])
+    return f"The {budget} has {left} left, and the next model call {may} cost {dollars(params['needed'])}"
 
 
 _WRITERS: dict[str, Callable[[Finding, Sequence[Event]], str]] = {

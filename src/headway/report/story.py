@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from headway.core.events import Event
-from headway.core.findings import FLAG, Finding
+from headway.core.findings import FLAG, LIMITS, Finding
 from headway.core.runs import Run
 
 
@@ -30,7 +30,8 @@ class Story(NamedTuple):
 
     def stretches(self) -> list[tuple[int, int]]:
         """First and last seq of each stuck stretch: the spans of the nudges and pauses, joined where they overlap."""
-        spans = sorted((found.evidence[0], found.evidence[-1]) for found in self.findings if found.action != FLAG)
+        loops = (found for found in self.findings if found.action != FLAG and found.rule not in LIMITS)
+        spans = sorted((found.evidence[0], found.evidence[-1]) for found in loops if found.evidence)
         joined: list[tuple[int, int]] = []
         for first, last in spans:
             if joined and first <= joined[-1][1]:

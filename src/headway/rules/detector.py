@@ -57,7 +57,7 @@ class Detector:
         self.seq = event.seq
         if event.type == RESUME:
             self._start_afresh()
-        if event.type not in (*STEP_TYPES, START):
+        if event.type not in (*STEP_TYPES, START) or event.amends:
             return []
         if (dialect := f"{event.key}/{event.version}") != self._dialect:
             self._dialect, self.work = dialect, Work()

@@ -30,7 +30,7 @@ class NoAction(Rule):
 
     def _reply(self, event: Event, work: Work, prompted: bool) -> Sighting | None:
         (last_input, last_output), self.tokens = self.tokens, [event.input_tokens, event.output_tokens]
-        if event.acted or 0 < event.turn == self.turn:
+        if event.acted or event.failure or 0 < event.turn == self.turn:
             return None
         self.turn = event.turn
         knows_input = prompted or bool(event.prompt) or event.acted is not None

@@ -20,6 +20,7 @@ class Work:
         self.last_at = 0.0
         self.turns = 0  # tool calls so far; those made side by side count once
         self.turn = 0
+        self.failures_in_a_row = 0
         self.changes = 0
         self.last_change = 0  # its seq
         self.last_change_call = ""
@@ -41,6 +42,7 @@ class Work:
         self.waited = event.type == TOOL and self._has_waited(event)
         if event.type == TOOL:
             self.last_at = event.at
+            self.failures_in_a_row = self.failures_in_a_row + 1 if event.failure else 0
         elif self.last_at:
             self.last_at += event.seconds  # time that the model took is not time spent waiting
         self.progressed = event.tests is not None and self._is_progress(event.tests)

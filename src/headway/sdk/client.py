@@ -1,22 +1,17 @@
 """A program's connection to this machine's journal and settings."""
 
-import json
 import os
-import time
 from collections.abc import Mapping
-from hashlib import blake2b
 from typing import Any
 
 from headway.core import faults
-from headway.core.config import load_config
-from headway.core.errors import InputError, JournalError
-from headway.core.fingerprints import Fingerprinter, machine_key
+from headway.core.errors import InputError
 from headway.core.money import micro_dollars
-from headway.core.places import project_root, state_folder
-from headway.core.policy import check_settings, whole_number
+from headway.core.policy import MAX_CALLS
 from headway.core.runs import Task
-from headway.core.text import preview
-from headway.journal import Journal, control, runs
+from headway.core.settings import check_settings, whole_number
+from headway.journal import control
+from headway.supervisor import Setup
 
 _MAX_NAME_LENGTH = 200
 
@@ -35,18 +30,11 @@ class Client:
         home: str | os.PathLike[str] | None = None,
         project: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._project = project_root(os.fspath(project or os.curdir))
-        config = load_config(self._project)
-        for warning in config.warnings:
+        settings = check_settings({} if policy is None else policy)
+        self._setup = Setup(os.fspath(project) if project else None, os.fspath(home) if home else None, settings)
+        self._journal = self._setup.journal
+        for warning in self._setup.warnings:
             faults.warn_once(warning)
-        self._settings = config.settings | check_settings({} if policy is None else policy)
-        folder = os.path.abspath(os.path.expanduser(home)) if home else state_folder()
-        self._journal = Journal(folder)
-        try:
-            self._fingerprint = Fingerprinter(machine_key(folder))
-        except OSError as fault:
-            faults.contain(fault)
-            self._fingerprint = Fingerprinter(os.urandom(32))
 
     def create_task(
         self,
@@ -60,28 +48,23 @@ class Client:
         """A piece of work, whose runs share the budget and the cap on model calls. One `key` is always one task."""
         if not isinstance(title, str) or not title.strip():
             raise InputError(f"a task's title must be text, not {title!r}")
-        task = Task(
-            new_id() if key is None else blake2b(checked_name(key, "key").encode(), digest_size=8).hexdigest(),
-            preview(title, _MAX_NAME_LENGTH),
-            key,
+        return self._setup.create_task(
+            title,
             None if budget_usd is None else micro_dollars(budget_usd, "budget_usd"),
-            None if max_calls is None else whole_number(0, 10**12)(max_calls, "max_calls"),
-            json.dumps(check_settings({} if policy is None else policy)),
+            None if max_calls is None else whole_number(0, MAX_CALLS)(max_calls, "max_calls"),
+            check_settings({} if policy is None else policy),
+            None if key is None else checked_name(key, "key"),
         )
-        try:
-            with self._journal.writing() as db:
-                return runs.save_task(db, task, time.time())
-        except JournalError as fault:
-            faults.contain(fault)
-            return task  # its first run stores it, if the journal is back by then
 
     def pause(self, run_id: str, reason: str = "") -> None:
         """Pause a run and its children, in either mode."""
         control.pause(self._journal, checked_name(run_id, "run_id"), reason)
 
-    def resume(self, run_id: str, reason: str = "") -> None:
+    def resume(
+        self, run_id: str, reason: str = "", *, add_budget_usd: float | None = None, add_calls: int | None = None
+    ) -> None:
         """Let a paused run go on. The agent gets `reason` as its next nudge, and detection starts afresh."""
-        control.resume(self._journal, checked_name(run_id, "run_id"), reason)
+        control.resume(self._journal, checked_name(run_id, "run_id"), reason, add_budget_usd, add_calls)
 
     def stop(self, run_id: str, reason: str = "") -> None:
         """End a run and its children for good."""
@@ -90,10 +73,6 @@ class Client:
     def close(self) -> None:
         """Close the journal's file. Nothing is lost without this, and a later call opens it again."""
         self._journal.close()
-
-
-def new_id() -> str:
-    return os.urandom(6).hex()
 
 
 def checked_name(value: object, name: str) -> str:

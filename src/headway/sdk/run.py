@@ -1,6 +1,5 @@
 """One attempt at a task, supervised from inside the program that makes it."""
 
-import json
 import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -9,17 +8,17 @@ from typing import Any, Self, TypeVar, cast
 
 from headway.core import faults
 from headway.core.calls import ToolCall, ToolResult, Usage
-from headway.core.errors import InputError, SupervisorPaused, SupervisorStopped
+from headway.core.errors import InputError, SupervisorBlocked, SupervisorPaused, SupervisorStopped
 from headway.core.findings import Decision
 from headway.core.money import micro_dollars
-from headway.core.policy import one_of, whole_number
-from headway.core.runs import STOPPED, Run, Task
-from headway.core.text import preview
+from headway.core.processes import this_process
+from headway.core.runs import STOPPED, Task
+from headway.core.settings import one_of, whole_number
 from headway.report.sentences import what_was_done
-from headway.sdk.client import Client, checked_name, new_id
+from headway.sdk.client import Client, checked_name
 from headway.sdk.values import describe_call, describe_exception, describe_result
 from headway.signals.testresults import report_from_ids
-from headway.supervisor import Supervisor, When
+from headway.supervisor import When
 
 _Result = TypeVar("_Result")
 
@@ -46,19 +45,17 @@ class SupervisedRun:
     ) -> None:
         if not isinstance(task, Task):
             raise InputError(f"task must come from Client.create_task, not {task!r:.80}")
-        self.run_id = new_id() if run_id is None else checked_name(run_id, "run_id")
-        if parent_run_id is not None and checked_name(parent_run_id, "parent_run_id") == self.run_id:
+        for label, value in (("run_id", run_id), ("parent_run_id", parent_run_id), ("name", name)):
+            if value is not None:
+                checked_name(value, label)
+        if run_id is not None and run_id == parent_run_id:
             raise InputError("a run cannot be its own parent")
-        title = task.title if name is None else preview(checked_name(name, "name"))
-        run = Run(self.run_id, task.id, title, parent_run_id, "sdk", preview(client._project, 4096))
-        settings = client._settings | json.loads(task.settings)
         self._client = client
         self._pid = os.getpid()
         self._finished = False
-        self._supervisor = Supervisor(
-            client._journal, client._fingerprint, task, run._replace(started_at=time.time()), settings
-        )
-        self._announce(self._supervisor.start())
+        self._supervisor = client._setup.supervisor(task, run_id, parent_run_id, name or "", "sdk")
+        self.run_id = self._supervisor.run_id
+        self._announce(self._supervisor.start(this_process()))
 
     def __enter__(self) -> Self:
         return self
@@ -95,7 +92,9 @@ class SupervisedRun:
         if not callable(function):
             raise InputError(f"tool {name!r} needs a function to call, not {function!r:.80}")
         # Described first, since a tool may change its arguments.
-        call = _described(lambda: describe_call(name, function, args, kwargs)) or ToolCall(name, {"?": new_id()})
+        call = _described(lambda: describe_call(name, function, args, kwargs)) or ToolCall(
+            name, {"?": os.urandom(8).hex()}
+        )
         turn = self._obey(self._supervisor.before_tool(call)).turn
         started = time.monotonic()
 
@@ -118,7 +117,7 @@ class SupervisedRun:
         self, pending: Awaitable[Any], call: ToolCall, record: Callable[[Callable[[], ToolResult]], None]
     ) -> Any:
         # A coroutine does nothing until it is awaited, and the run may have been paused meanwhile.
-        decision = self._supervisor.check(take_message=False)
+        decision = self._supervisor.state()
         if decision.halted and hasattr(pending, "close"):
             pending.close()
         self._obey(decision)
@@ -129,6 +128,26 @@ class SupervisedRun:
             raise
         record(lambda: describe_result(call.name, value))
         return value
+
+    def guard(
+        self,
+        command: str | None = None,
+        *,
+        write: str | os.PathLike[str] | None = None,
+        read: str | os.PathLike[str] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Raise SupervisorBlocked if the shell command, or writing or reading the file, is refused."""
+        given = {"shell": command, "write_file": write, "read_file": read}
+        if all(value is None for value in given.values()):
+            raise InputError("guard needs a command, or a path as write= or read=")
+        for tool, value in given.items():
+            if value is None:
+                continue
+            if not isinstance(value, str | os.PathLike):
+                raise InputError(f"guard takes a command or a path as text, not {value!r:.80}")
+            call = ToolCall(tool, {"command" if tool == "shell" else "path": os.fspath(value)})
+            self._obey(self._supervisor.guard(call, os.path.abspath(cwd or os.curdir)))
 
     def report_tests(
         self, all_ids: Iterable[str], failing_ids: Iterable[str], *, skipped_ids: Iterable[str] = (), rev: object = None
@@ -177,14 +196,17 @@ class SupervisedRun:
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):
             raise InputError(f"timeout must be a number of seconds, not {timeout!r}")
         deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-        while (decision := self._supervisor.check(take_message=False)).halted and decision.state != STOPPED:
+        while (decision := self._supervisor.state()).halted and decision.state != STOPPED:
             if (left := deadline - time.monotonic()) <= 0:
                 return
             yield min(_POLL_SECONDS, left)
 
     def _obey(self, decision: Decision) -> Decision:
+        self._announce(decision)
         if decision.halted:
             raise (SupervisorStopped if decision.state == STOPPED else SupervisorPaused)(decision.reason, self.run_id)
+        if decision.refusal is not None:
+            raise SupervisorBlocked(decision.refusal.message, decision.refusal.rule, decision.refusal.code)
         return decision
 
     def _announce(self, decision: Decision) -> None:

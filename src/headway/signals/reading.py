@@ -60,18 +60,28 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
     return event, report
 
 
+def refused_event(call: ToolCall, rule: str, reason: str, fingerprint: Fingerprinter) -> Event:
+    event, _ = tool_event(call, ToolResult(rule, is_error=True), fingerprint)
+    refusal = fingerprint("refused", rule)
+    error = preview(f"refused ({rule}): {reason}")
+    return event._replace(kind=RUN, denied=True, failure=refusal, transient=False, changes=False, error=error)
+
+
 def tests_event(report: TestReport, fingerprint: Fingerprinter, selection: str = "") -> Event:
     tests = summarise(report, selection, fingerprint)
     return Event(TESTS, kind=RUN, failure=tests.digest, tests=tests)
 
 
-def model_event(model: str, usage: Usage, prompt: str | None, fingerprint: Fingerprinter) -> Event:
+def model_event(model: str, usage: Usage, prompt: str | None, error: str, fingerprint: Fingerprinter) -> Event:
     return Event(
         MODEL,
         model=preview(model, _NAME_LENGTH),
         input_tokens=usage.input,
         output_tokens=usage.output,
         prompt="" if prompt is None else fingerprint(prompt),
+        failure=fingerprint(error) if error else "",
+        transient=bool(error),
+        error=preview(error),
     )
 
 

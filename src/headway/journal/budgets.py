@@ -1,0 +1,123 @@
+"""What tasks and days have spent, and what calls in flight have reserved."""
+
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from headway.core.errors import InputError
+from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
+from headway.core.money import MICRO
+from headway.core.policy import Policy, make_policy
+from headway.core.processes import has_ended, this_process
+from headway.core.runs import Run
+from headway.journal import runs
+
+# Where a crash cannot be seen (another container, Windows), a reservation lapses after this many seconds.
+RESERVATION_LIFE = 15 * 60
+
+
+class Limit(NamedTuple):
+    rule: str
+    limit: int  # micro-dollars, or calls
+    used: int
+
+
+def limits(db: Connection, task_id: str, policy: Policy, now: float) -> list[Limit]:
+    """The limits that are set. A task without its own takes the policy's."""
+    query = "SELECT budget, added_budget, cost, max_calls, added_calls, model_calls FROM tasks WHERE id = ?"
+    budget, added, cost, cap, added_calls, calls = db.execute(query, (task_id,)).fetchone() or (None, 0, 0, None, 0, 0)
+    found = []
+    if cap is not None or policy.max_calls is not None:
+        found.append(Limit(CALL_CAP, (policy.max_calls if cap is None else cap) + added_calls, calls))
+    if budget is None and policy.budget_usd is not None:
+        budget = round(policy.budget_usd * MICRO)
+    if budget is not None:
+        found.append(Limit(BUDGET, budget + added, cost))
+    if policy.daily_budget_usd is not None:
+        cost, added = db.execute("SELECT cost, added_budget FROM days WHERE day = ?", (_day(now),)).fetchone() or (0, 0)
+        found.append(Limit(DAILY_BUDGET, round(policy.daily_budget_usd * MICRO) + added, cost))
+    return found
+
+
+def charge(db: Connection, task_id: str, cost: int, calls: int, now: float) -> None:
+    db.execute("UPDATE tasks SET cost = cost + ?, model_calls = model_calls + ? WHERE id = ?", (cost, calls, task_id))
+    if cost:
+        _add_to_day(db, now, cost, 0)
+
+
+def raise_limits(db: Connection, run: Run, money: int, calls: int, now: float) -> list[str]:
+    """Add to the limits of a run. Returns the ids of the runs that those limits have paused."""
+    policy = make_policy(runs.get_settings(db, run.id) or {})
+    is_set = {limit.rule for limit in limits(db, run.task_id, policy, now)}
+    raised = []
+    if money and DAILY_BUDGET in is_set and (run.halted_for == DAILY_BUDGET or BUDGET not in is_set):
+        _add_to_day(db, now, 0, money)
+        raised.append(DAILY_BUDGET)
+    elif money and BUDGET in is_set:
+        db.execute("UPDATE tasks SET added_budget = added_budget + ? WHERE id = ?", (money, run.task_id))
+        raised.append(BUDGET)
+    elif money:
+        raise InputError(f"run {run.id} has no budget to add to")
+    if calls and CALL_CAP not in is_set:
+        raise InputError(f"run {run.id} has no call cap to add to")
+    if calls:
+        db.execute("UPDATE tasks SET added_calls = added_calls + ? WHERE id = ?", (calls, run.task_id))
+        raised.append(CALL_CAP)
+    query = (
+        "SELECT id FROM runs WHERE state = 'paused' AND halted_for = ?1 AND (task_id = ?2 OR ?1 = ?3) ORDER BY rowid"
+    )
+    return [row[0] for rule in raised for row in db.execute(query, (rule, run.task_id, DAILY_BUDGET))]
+
+
+def reserve(db: Connection, task_id: str, amount: int, caller: str, now: float) -> int:
+    query = "INSERT INTO reservations (task_id, amount, process, caller, expires_at) VALUES (?, ?, ?, ?, ?)"
+    return db.execute(query, (task_id, amount, this_process(), caller, now + RESERVATION_LIFE)).lastrowid or 0
+
+
+def release(db: Connection, reservation: int) -> None:
+    db.execute("DELETE FROM reservations WHERE id = ?", (reservation,))
+
+
+def held(db: Connection, task_id: str | None, caller: str, now: float) -> tuple[int, int]:
+    """What is reserved for a task (for the whole machine, if None): in all, and by callers other than this one."""
+    total, by_others = db.execute(
+        """SELECT total(amount), total(amount * (process != ? OR caller != ?)) FROM reservations
+        WHERE expires_at > ? AND coalesce(?, task_id) = task_id""",
+        (this_process(), caller, now, task_id),
+    ).fetchone()
+    return int(total), int(by_others)
+
+
+def drop_abandoned(db: Connection, now: float) -> bool:
+    """Free what crashed callers reserved, and say whether there was any."""
+    dropped = db.execute("DELETE FROM reservations WHERE expires_at <= ?", (now,)).rowcount
+    for [process] in db.execute("SELECT DISTINCT process FROM reservations").fetchall():
+        if has_ended(process):
+            dropped += db.execute("DELETE FROM reservations WHERE process = ?", (process,)).rowcount
+    return dropped > 0
+
+
+def lessons(db: Connection, task_id: str) -> tuple[int | None, int | None]:
+    """The most tokens by which the task's inputs were underestimated, and its usual output. None before any call."""
+    query = "SELECT hidden_input, usual_output FROM tasks WHERE id = ?"
+    hidden_input, usual_output = db.execute(query, (task_id,)).fetchone() or (None, None)
+    return hidden_input, usual_output
+
+
+def learn(db: Connection, task_id: str, hidden_input: int, output: int) -> None:
+    db.execute(
+        """UPDATE tasks SET hidden_input = max(coalesce(hidden_input, 0), ?1),
+            usual_output = (3 * coalesce(usual_output, ?2) + ?2) / 4 WHERE id = ?3""",
+        (hidden_input, output, task_id),
+    )
+
+
+def _add_to_day(db: Connection, now: float, cost: int, budget: int) -> None:
+    db.execute(
+        """INSERT INTO days (day, cost, added_budget) VALUES (?1, ?2, ?3)
+        ON CONFLICT (day) DO UPDATE SET cost = cost + ?2, added_budget = added_budget + ?3""",
+        (_day(now), cost, budget),
+    )
+
+
+def _day(now: float) -> int:
+    return int(now // 86_400)  # days begin at midnight UTC

@@ -1,0 +1,57 @@
+"""Overrides: each refused call gets a code, with which a person can permit that call once."""
+
+import os
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from headway.core.errors import InputError
+from headway.journal import trail
+
+# No 0, 1, i, l or o, which people misread.
+_ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
+_CODE_LIFE = 7 * 24 * 60 * 60
+GRANT_MINUTES = 15
+
+
+class Grant(NamedTuple):
+    code: str
+    run_id: str
+    rule: str
+    preview: str
+
+
+def offer(db: Connection, run_id: str, call: str, rule: str, preview: str, now: float) -> str:
+    """The code for a refused call. `call` is its fingerprint; the same call keeps its code until that is used."""
+    db.execute("DELETE FROM grants WHERE refused_at < ? AND granted_until < ?", (now - _CODE_LIFE, now))
+    code = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(7))
+    db.execute(
+        """INSERT INTO grants (code, run_id, call, rule, preview, refused_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+        ON CONFLICT (call) DO UPDATE SET run_id = ?2, refused_at = ?6""",
+        (code, run_id, call, rule, preview, now),
+    )
+    return str(db.execute("SELECT code FROM grants WHERE call = ?", (call,)).fetchone()[0])
+
+
+def latest(db: Connection, run_id: str | None = None) -> list[Grant]:
+    """Refused calls that could be permitted, newest first."""
+    query = f"SELECT {', '.join(Grant._fields)} FROM grants WHERE coalesce(?, run_id) = run_id ORDER BY refused_at DESC"
+    return [Grant(*row) for row in db.execute(query, (run_id,))]
+
+
+def grant(db: Connection, code: str, minutes: float, now: float, note: str = "") -> Grant:
+    code = code.strip().lower()
+    found = next((each for each in latest(db) if each.code == code), None)
+    if found is None:
+        raise InputError(f"no refused call has the code {code!r}; a code works once, and lasts a week")
+    db.execute("UPDATE grants SET granted_until = ? WHERE code = ?", (now + minutes * 60, code))
+    trail.note_for(db, found.run_id, "OVERRIDE", f"granted {code} ({note or found.rule}): {found.preview}", now)
+    return found
+
+
+def use(db: Connection, call: str, now: float) -> str | None:
+    """Spend the grant for this call, if there is one, and return its code."""
+    row = db.execute("SELECT code FROM grants WHERE call = ? AND granted_until > ?", (call, now)).fetchone()
+    if row is None:
+        return None
+    db.execute("DELETE FROM grants WHERE call = ?", (call,))
+    return str(row[0])

@@ -1,0 +1,154 @@
+"""Stores a run's events, has them judged, and acts on the findings. Every method works in the caller's transaction."""
+
+import json
+import time
+from collections.abc import Mapping
+from sqlite3 import Connection
+from typing import Any
+
+from headway.core.events import SIGNALS_VERSION, START, STEP_TYPES, Event
+from headway.core.findings import NUDGE, PAUSE, Decision, Finding
+from headway.core.fingerprints import Fingerprinter
+from headway.core.policy import make_policy
+from headway.core.processes import host_name
+from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run, Task
+from headway.journal import Journal, log, runs, states, trail
+from headway.journal.markers import Marker, write_marker
+from headway.journal.pruning import prune
+from headway.rules.detector import Detector
+from headway.signals.testresults import compare
+from headway.signals.testrunners import TestReport
+
+# A fresh process reads the snapshot and at most this many events.
+_SNAPSHOT_EVERY = 16
+# With no usable snapshot, the rules' state is rebuilt from this many of the latest events.
+_REBUILD_FROM = 2_000
+
+
+class Recorder:
+    def __init__(
+        self, journal: Journal, fingerprint: Fingerprinter, task: Task, run: Run, settings: Mapping[str, Any]
+    ) -> None:
+        self.policy = make_policy(settings)
+        self.journal, self.fingerprint, self.task = journal, fingerprint, task
+        self.run = self._as_new = run._replace(mode=self.policy.mode, last_at=run.started_at)
+        self.audit_path = trail.audit_path(self.policy, run.project)
+        self._settings = settings
+        self._detector: Detector | None = None
+
+    def forget(self) -> None:
+        """After a rollback, the rules may have seen an event that the journal did not keep."""
+        self._detector = None
+
+    def audit(self, db: Connection, kind: str, text: str) -> None:
+        trail.note(db, self.audit_path, self.run.id, kind, text, time.time(), must=self.policy.fail_mode == "closed")
+
+    def start(self, db: Connection, process: str) -> Decision:
+        is_new = runs.get_run(db, self.run.id) is None
+        self.run = self.stored_run(db)
+        self.task = runs.get_task(db, self.run.task_id) or self.task
+        db.execute(
+            "UPDATE runs SET mode = ?, settings = ?, process = ? WHERE id = ?",
+            (self.policy.mode, json.dumps(self._settings), process, self.run.id),
+        )
+        if self.run.state in (COMPLETED, FAILED):
+            db.execute("UPDATE runs SET state = ?, outcome = NULL WHERE id = ?", (RUNNING, self.run.id))
+        event = Event(START, at=self.run.started_at if is_new else time.time())
+        if is_new and self.run.parent_id is None:
+            prune(db, self.journal.folder, self.policy.keep_days, event.at)
+            query = "SELECT failure, failure_preview, failed_runs FROM tasks WHERE id = ? AND failed_runs"
+            if row := db.execute(query, (self.run.task_id,)).fetchone():
+                event = event._replace(failure=row[0], error=row[1], failed_runs=row[2])
+        self.audit(db, "SESSION_START", f"host={host_name()} cwd={self.run.project}")
+        return self.append(db, event)
+
+    def stored_run(self, db: Connection) -> Run:
+        """The run's row, which is added if this is its start, or if the journal has been replaced since."""
+        if stored := runs.get_run(db, self.run.id):
+            return stored
+        if runs.get_task(db, self.task.id) is None:
+            runs.save_task(db, self.task, time.time())
+        run = self._as_new._replace(task_id=self.task.id)
+        parent = runs.get_run(db, run.parent_id) if run.parent_id else None
+        if parent is not None and parent.state in (PAUSED, STOPPED):
+            origin = parent.halted_by or parent.id
+            write_marker(self.journal.folder, Marker(run.id, parent.state, parent.reason, origin))
+            run = run._replace(state=parent.state, reason=parent.reason, halted_by=origin, halted_for=parent.halted_for)
+        run = states.with_marker(self.journal.folder, run)
+        runs.add_run(db, run, json.dumps(self._settings))
+        self.forget()
+        return run
+
+    def columns(self, db: Connection, names: str) -> tuple[Any, ...]:
+        """Some columns of the run's row."""
+        query = f"SELECT {names} FROM runs WHERE id = ?"
+        if (row := db.execute(query, (self.run.id,)).fetchone()) is None:
+            self.stored_run(db)
+            row = db.execute(query, (self.run.id,)).fetchone()
+        return tuple(row)
+
+    def append(self, db: Connection, event: Event, report: TestReport | None = None) -> Decision:
+        """Store an event and judge it."""
+        state, reason, outcome, steps, last_seq = self.columns(db, "state, reason, outcome, steps, last_seq")
+        if state in (COMPLETED, FAILED) and outcome is None:
+            # One of several processes has left the run, and another is still at work.
+            state = RUNNING
+            db.execute("UPDATE runs SET state = ? WHERE id = ?", (state, self.run.id))
+
+        detector = self._caught_up(db, last_seq)
+        tests = event.tests
+        if tests is not None and report is not None:
+            tests = compare(tests, report, detector.work.failed_in, detector.work.last_counts, self.fingerprint)
+        step = event.step or (steps + 1 if event.type in STEP_TYPES else 0)
+        event = event._replace(step=step, tests=tests, key=self.fingerprint.key_id, version=SIGNALS_VERSION)
+        event = log.append(db, self.run.id, event)
+        findings = detector.observe(event)
+        if steps % _SNAPSHOT_EVERY == _SNAPSHOT_EVERY - 1:
+            log.save_snapshot(db, self.run.id, detector.seq, detector.snapshot())
+        if event.tool and event.failure and not event.denied:
+            in_a_row = detector.work.failures_in_a_row
+            self.audit(db, "ERROR", f"{event.tool}: {event.error} (consecutive: {in_a_row})")
+
+        decision = Decision(state, reason)
+        for finding in findings:
+            decision = self.act(db, finding, decision)
+        return decision
+
+    def act_on_limit(
+        self, db: Connection, rule: str, action: str, params: dict[str, Any], so_far: Decision
+    ) -> Decision:
+        [steps] = self.columns(db, "steps")
+        return self.act(db, Finding(rule, action, steps, (), params, enforced=True, at=time.time()), so_far)
+
+    def act(self, db: Connection, finding: Finding, so_far: Decision) -> Decision:
+        """Store a finding and carry it out. Returns the decision so far with the finding's effect."""
+        from headway.report import sentences
+
+        finding = log.add_finding(db, self.run.id, finding)
+        decision = so_far._replace(findings=(*so_far.findings, finding))
+        evidence = log.events_at(db, finding.evidence)
+        reason = sentences.reason(finding, evidence)
+        acts = finding.enforced and not decision.halted
+        if acts and finding.action == PAUSE:
+            states.halt(db, self.journal.folder, self.run, PAUSED, reason, Event("", at=finding.at, actor=finding.rule))
+            return decision._replace(state=PAUSED, reason=reason)
+        if acts and finding.action == NUDGE:
+            runs.post_message(db, self.run.id, sentences.nudge_text(finding, evidence))
+            self.audit(db, "NUDGE", f"{finding.rule}: {reason}")
+        else:
+            self.audit(db, "FLAG", f"{finding.rule} ({sentences.what_was_done(finding)}): {reason}")
+        return decision
+
+    def _caught_up(self, db: Connection, last_seq: int) -> Detector:
+        """The detector, once it has seen what other processes have added to the run."""
+        detector = self._detector
+        if detector is not None and detector.seq == last_seq:
+            return detector
+        if detector is None or detector.seq > last_seq:
+            detector = Detector(self.policy)
+        if saved := log.snapshot(db, self.run.id, after=detector.seq):
+            detector.restore(saved)
+        for event in log.events(db, self.run.id, after=detector.seq, last=_REBUILD_FROM):
+            detector.observe(event)
+        self._detector = detector
+        return detector

@@ -1,0 +1,80 @@
+"""What every live front door needs before its first run: settings, the journal and the fingerprint key."""
+
+import json
+import os
+import time
+from collections.abc import Mapping
+from hashlib import blake2b
+from typing import Any
+
+from headway.core import faults
+from headway.core.config import Config, load_config
+from headway.core.errors import JournalError
+from headway.core.fingerprints import Fingerprinter, machine_key
+from headway.core.places import project_root, state_folder
+from headway.core.runs import Run, Task
+from headway.core.settings import layered
+from headway.core.text import preview
+from headway.journal import Journal, runs
+from headway.supervisor.supervisor import Supervisor
+
+_TITLE_LENGTH = 200
+
+
+class Setup:
+    """`defaults` lie under the settings from files and variables, and `settings` over them; both are already checked.
+
+    `project` is any folder in the project. `config` saves reading the files again, for a caller that has kept it.
+    """
+
+    def __init__(
+        self,
+        project: str | None = None,
+        home: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+        defaults: Mapping[str, Any] | None = None,
+        lenient: bool = False,
+        config: Config | None = None,
+    ) -> None:
+        self.project = project_root(project or os.curdir)
+        self.config = config or load_config(self.project, lenient)
+        self.warnings = self.config.warnings
+        self.settings = layered(defaults or {}, self.config.settings, settings or {})
+        folder = os.path.abspath(os.path.expanduser(home)) if home else state_folder()
+        self.journal = Journal(folder)
+        try:
+            self._fingerprint = Fingerprinter(machine_key(folder))
+        except OSError as fault:
+            faults.contain(fault)
+            self._fingerprint = Fingerprinter(os.urandom(32))
+
+    def create_task(
+        self,
+        title: str,
+        budget: int | None = None,
+        max_calls: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        key: str | None = None,
+    ) -> Task:
+        """`budget` is in micro-dollars. One `key` is always one task."""
+        task_id = new_id() if key is None else blake2b(key.encode(), digest_size=8).hexdigest()
+        task = Task(task_id, preview(title, _TITLE_LENGTH), key, budget, max_calls, json.dumps(settings or {}))
+        try:
+            with self.journal.writing() as db:
+                return runs.save_task(db, task, time.time())
+        except JournalError as fault:
+            faults.contain(fault)
+            return task  # its first run stores it, if the journal is back by then
+
+    def supervisor(
+        self, task: Task, run_id: str | None = None, parent_id: str | None = None, title: str = "", agent: str = ""
+    ) -> Supervisor:
+        """A supervisor for a new run, or for the one that has this id. Nothing is written until it is used."""
+        project = os.fsencode(self.project).decode(errors="replace")
+        title = preview(title, _TITLE_LENGTH) or task.title
+        run = Run(run_id or new_id(), task.id, title, parent_id, agent, project, started_at=time.time())
+        return Supervisor(self.journal, self._fingerprint, task, run, layered(self.settings, json.loads(task.settings)))
+
+
+def new_id() -> str:
+    return os.urandom(6).hex()

@@ -1,0 +1,140 @@
+"""Budgets and call caps: a model call reserves its worst case before it is sent, and settles after."""
+
+import time
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from headway.core.calls import Usage
+from headway.core.findings import BUDGET, CALL_CAP, FLAG, PAUSE, Decision
+from headway.core.text import preview
+from headway.journal import budgets, runs
+from headway.journal.budgets import Limit
+from headway.supervisor.recorder import Recorder
+
+# Reserved for a call that states no maximum output.
+UNSTATED_OUTPUT = 128_000
+# Taken as a call's likely output until the task has had one.
+_FIRST_OUTPUT = 1_000
+# Input can hide behind a file's or an earlier response's id. Until one call has shown how much, this much is held.
+_UNSEEN_INPUT = 200_000
+
+
+class ModelCall(NamedTuple):
+    """A model call that is about to be sent."""
+
+    model: str
+    input_tokens: int  # an estimate
+    most_input_tokens: int  # the most that the request's own content can come to
+    max_output_tokens: int | None  # over all its choices; None when the call does not say
+    # The thread or asyncio task. It never waits for its own open streams, which could not settle meanwhile.
+    caller: str = ""
+
+
+class Admission(NamedTuple):
+    """The answer to a `ModelCall`. Unless it is halted or must wait, hand it to `after_model` whatever happens."""
+
+    decision: Decision
+    call: ModelCall
+    must_wait: bool = False  # it fits only once others have settled: ask again shortly
+    counted: bool = False  # against the call cap
+    reservation: int = 0
+
+
+class _Costs(NamedTuple):
+    likely: int
+    worst: int  # with all the output that it may have
+    held: int  # with the most input too, so that the errors of parallel callers' estimates cannot add up
+
+
+def exhausted(limits: list[Limit], before_model: bool) -> Limit | None:
+    """A limit that is merely reached stops the next model call, but lets the last reply's tools run."""
+    return next((each for each in limits if each.used > each.limit or (before_model and each.used == each.limit)), None)
+
+
+def enforce(recorder: Recorder, db: Connection, decision: Decision, before_model: bool) -> Decision:
+    """Pause the run if one of its limits is used up."""
+    limits = budgets.limits(db, recorder.task.id, recorder.policy, time.time())
+    limit = None if decision.halted else exhausted(limits, before_model)
+    return decision if limit is None else _pause(recorder, db, limit, decision)
+
+
+def admit(recorder: Recorder, db: Connection, call: ModelCall, decision: Decision) -> Admission:
+    now, task_id = time.time(), recorder.task.id
+    limits = budgets.limits(db, task_id, recorder.policy, now)
+    if limit := exhausted(limits, before_model=True):
+        return Admission(_pause(recorder, db, limit, decision), call)
+    money = [limit for limit in limits if limit.rule != CALL_CAP]
+    costs = _costs(recorder, db, call) if money else None
+    if costs is None:
+        decision = note_unpriced(recorder, db, call.model, decision)
+        if decision.halted:
+            return Admission(decision, call)
+    else:
+        strict = recorder.policy.strict_budget
+        needed = costs.worst if strict else costs.likely
+        for limit in money:
+            if needed > limit.limit - limit.used:
+                details = {"needed": needed, "pattern": "strict" if strict else "likely"}
+                return Admission(_pause(recorder, db, limit, decision, **details), call)
+        if _must_wait(db, task_id, call, costs, money, now) and (
+            not budgets.drop_abandoned(db, now) or _must_wait(db, task_id, call, costs, money, now)
+        ):
+            return Admission(decision, call, must_wait=True)
+    budgets.charge(db, task_id, 0, 1, now)
+    reservation = budgets.reserve(db, task_id, costs.held, call.caller, now) if costs else 0
+    return Admission(decision, call, counted=True, reservation=reservation)
+
+
+def settle(recorder: Recorder, db: Connection, admission: Admission, usage: Usage | None) -> None:
+    """`usage` is given only when it is the provider's own count."""
+    if admission.reservation:
+        budgets.release(db, admission.reservation)
+    if usage is not None and usage.input:
+        budgets.learn(db, recorder.task.id, max(usage.input - admission.call.most_input_tokens, 0), usage.output)
+
+
+def note_unpriced(recorder: Recorder, db: Connection, model: str, decision: Decision) -> Decision:
+    """Say, once for each model, that a budget cannot be held. Under `strict_budget` that pauses the run."""
+    limits = budgets.limits(db, recorder.task.id, recorder.policy, time.time())
+    limit = next((limit for limit in limits if limit.rule != CALL_CAP), None)
+    if limit is None or decision.halted:
+        return decision
+    model = preview(model, 100)
+    if recorder.policy.strict_budget:
+        return _pause(recorder, db, limit, decision, pattern="unpriced", model=model)
+    if runs.get_note(db, recorder.run.id, f"unpriced {model}") is not None:
+        return decision
+    runs.set_note(db, recorder.run.id, f"unpriced {model}", "")
+    params = {"limit": limit.limit, "used": limit.used, "pattern": "unpriced", "model": model}
+    return recorder.act_on_limit(db, limit.rule, FLAG, params, decision)
+
+
+def _must_wait(db: Connection, task_id: str, call: ModelCall, costs: _Costs, money: list[Limit], now: float) -> bool:
+    """A call that does not fit beside the others goes alone, so it waits for them."""
+    for limit in money:
+        held, by_others = budgets.held(db, task_id if limit.rule == BUDGET else None, call.caller, now)
+        if by_others and held + costs.held > limit.limit - limit.used:
+            return True
+    return False
+
+
+def _costs(recorder: Recorder, db: Connection, call: ModelCall) -> _Costs | None:
+    from headway.spend import price
+
+    hidden, usual_output = budgets.lessons(db, recorder.task.id)
+    most_output = UNSTATED_OUTPUT if call.max_output_tokens is None else call.max_output_tokens
+    likely_input = call.input_tokens + (hidden or 0)
+    most_input = call.most_input_tokens + (_UNSEEN_INPUT if hidden is None else hidden)
+    cases = (
+        Usage(likely_input, min(most_output, _FIRST_OUTPUT if usual_output is None else usual_output)),
+        Usage(likely_input, most_output),
+        Usage(most_input, most_output, cache_write=most_input),
+    )
+    likely, worst, held = (price(call.model, usage, None, recorder.policy.prices) for usage in cases)
+    if likely is None or worst is None or held is None:
+        return None
+    return _Costs(likely, worst, max(worst, held))
+
+
+def _pause(recorder: Recorder, db: Connection, limit: Limit, decision: Decision, **details: object) -> Decision:
+    return recorder.act_on_limit(db, limit.rule, PAUSE, {"limit": limit.limit, "used": limit.used, **details}, decision)
