@@ -190,8 +190,8 @@ class _Reader:
         if digit := header[2].strip("+-"):
             depth = indent + int(digit)
         else:
-            first = self._sees(r"(?: *+\n)*+( *)")
-            depth = max(len(first[1]) if first else 0, indent + 1)
+            leading = self._sees(r"[ \n]*")
+            depth = max(indent + 1, *map(len, (leading[0] if leading else "").split("\n")))
         found = self._take(rf"(?:\n(?: {{{depth}}}.*| *+(?=\n|\Z)))*+")
         rows = found[0].split("\n")[1:] if found else []
         text = "\n".join(row[depth:] for row in rows) + "\n" * bool(rows and self._peek())

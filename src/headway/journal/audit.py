@@ -33,16 +33,13 @@ _ALWAYS = _NO_FOLLOW | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
 class AuditLogError(HeadwayError):
-    """The log cannot be read or written. The journal is unharmed, and its transaction may go on."""
+    """The log cannot be read or rotated. Not an OSError, which a transaction would blame on the journal."""
 
 
 def append(db: sqlite3.Connection, path: str, kind: str, text: str, at: float) -> None:
-    """Add one line, inside a write transaction. Raises AuditLogError, leaving the head as it was."""
+    """Add one line, inside a write transaction. After an OSError the head is as it was, and the caller may commit."""
     path = locate(path)
-    try:
-        _append(db, path, path, _entry(kind, text, at))
-    except OSError as error:
-        raise explain(path, error) from error
+    _append(db, path, path, _entry(kind, text, at))
 
 
 def verify(journal: Journal, path: str) -> "Verdict":
@@ -126,15 +123,20 @@ def open_log(path: str, flags: int) -> int:
         raise _linked(folder)
     if not _NO_FOLLOW and os.path.islink(path):
         raise _linked(path)
-    descriptor = os.open(path, flags | _ALWAYS, 0o600)
+    try:
+        descriptor = os.open(path, flags | _ALWAYS, 0o600)
+    except OSError:
+        if os.path.islink(path):
+            raise _linked(path) from None
+        raise
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
-        raise AuditLogError(f"the audit log {path} is not a regular file")
+        raise OSError("not a regular file")
     return descriptor
 
 
 def explain(path: str, error: OSError) -> AuditLogError:
-    return _linked(path) if os.path.islink(path) else AuditLogError(f"the audit log {path}: {error.strerror or error}")
+    return AuditLogError(f"the audit log {path}: {error.strerror or error}")
 
 
 def _append(db: sqlite3.Connection, path: str, target: str, entry: str) -> None:
@@ -213,5 +215,5 @@ def _key(path: str) -> str:
     return os.path.normcase(path).encode(errors="backslashreplace").decode()
 
 
-def _linked(path: str) -> AuditLogError:
-    return AuditLogError(f"{path} is a symbolic link, which the audit log does not follow; remove it or set audit.path")
+def _linked(path: str) -> OSError:
+    return OSError(f"{os.path.basename(path)} is a symbolic link, which is not followed: remove it or set audit.path")

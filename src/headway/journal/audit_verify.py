@@ -50,7 +50,7 @@ class _Link(NamedTuple):
 class _Chain:
     def __init__(self) -> None:
         self.links = deque([_Link(0, ("",), "", 0)], _MAX_ROLLBACK + 1)
-        self.abandoned: set[str] = set()
+        self.abandoned: set[tuple[str, str]] = set()  # file and hash
         self.gaps: list[range] = []
         self.count = 0
 
@@ -186,13 +186,17 @@ class _Checker:
         last, before = chain.links[-1], chain.find(number - 1)
         computed = [link_hash(previous, text) for previous in before.hashes] if before else []
         sound = written in computed or self._follows_fragment(before, text, written)
+        # After a rotation, another journal's chain carries on from a file that need not be at hand.
+        if before is None and self._rotated and name != self._own:
+            sound = not last.number or number <= chain.links[1].number
         hashes: tuple[str, ...] = (written,)
         if number <= last.number:
             # A chain steps back when lines were written and their transaction was then lost.
             twin = chain.find(number)
+            repeated = sound and twin is not None and twin.file == self._file and written in twin.hashes
             if any(number in gap for gap in chain.gaps):
                 self._fault("is out of order")
-            elif written in chain.abandoned or (twin and written in twin.hashes and sound):
+            elif repeated or (self._file, written) in chain.abandoned:
                 self._fault("repeats an earlier line")
             elif not sound:
                 self._fault("was inserted or changed")
@@ -200,11 +204,9 @@ class _Checker:
                 self._abandon_after(chain, number - 1)
                 chain.links.append(_Link(number, hashes, self._file, self._line))
             return
-        if before is None:
-            # After a rotation, another journal's chain carries on from a file that need not be at hand.
-            if last.number or name == self._own or not self._rotated:
-                self._fault(f"should follow {counted(number - last.number - 1, 'more line')}, removed or moved")
-                chain.gaps = [*chain.gaps[-MAX_REMARKS:], range(last.number + 1, number)]
+        if not sound and before is None:
+            self._fault(f"should follow {counted(number - last.number - 1, 'more line')}, removed or moved")
+            chain.gaps = [*chain.gaps[-MAX_REMARKS:], range(last.number + 1, number)]
         elif not sound:
             self._fault("was changed" + " or follows a removed line" * bool(chain.abandoned))
             hashes = (written, computed[0])  # either the text or the hash is wrong; the next line fits one of them
@@ -222,10 +224,10 @@ class _Checker:
 
     def _abandon_after(self, chain: _Chain, number: int) -> None:
         lost = []
-        while chain.links[-1].number > number:
+        while len(chain.links) > 1 and chain.links[-1].number > number:
             lost.append(chain.links.pop())
         for link in reversed(lost):
-            chain.abandoned.update(link.hashes)
+            chain.abandoned.add((link.file, link.hashes[0]))
             self._note(link.file, link.line, "was never confirmed by its journal, as after a crash")
 
     def _fault(self, message: str) -> None:
