@@ -152,7 +152,7 @@ def test_a_stream_cut_short_is_estimated_never_free(provider):
 
 def test_a_chat_stream_without_usage_is_unknown():
     call = {"tool_calls": [{"index": 0, "id": "c1", "function": {"name": "run", "arguments": '{"a":1}'}}]}
-    assert metered(sse([chat(call, "tool_calls")]), b"data: [DONE]\n\n") == Reading("gpt-5.4", None, False, 7)
+    assert metered(sse([chat(call, "tool_calls")]), b"data: [DONE]\n\n") == Reading("gpt-5.4", None, False, 7, True)
 
 
 def test_running_totals_in_a_chat_stream_are_final_only_at_its_end():
@@ -296,7 +296,7 @@ def test_a_response_without_counts_is_unknown(body):
 def test_an_event_past_the_limit_is_skipped(monkeypatch, frame):
     monkeypatch.setattr(framing, "MAX_EVENT_BYTES", 400)
     data = FRAMINGS[frame]([gemini("x" * 5000, 2), gemini("", 6, finishReason="STOP")])
-    assert metered(*(data[start : start + 50] for start in range(0, len(data), 50)))[1:] == (Usage(10, 6), True, 0)
+    assert metered(*(data[start : start + 50] for start in range(0, len(data), 50)))[1:4] == (Usage(10, 6), True, 0)
 
 
 KEYS = st.sampled_from(

@@ -24,6 +24,11 @@ _LAST_EVENTS = (
 # The fields of a message, a delta or a part that hold what the model wrote, and those that lead to them.
 _WRITTEN = ("text", "content", "thinking", "reasoning", "reasoning_content", "refusal", "arguments", "partial_json")
 _HOLDERS = ("delta", "message", "parts", "tool_calls", "function", "functionCall", "output", "outputs", "steps")
+# The fields that hold a tool call, and those that lead to one.
+_CALLS = ("tool_calls", "function_call", "functionCall", "toolCall", "executableCode", "groundingMetadata")
+_CALL_HOLDERS = frozenset(
+    (*_HOLDERS, "choices", "candidates", "content", "content_block", "item", "step", "response", "interaction")
+)
 
 
 class Reading(NamedTuple):
@@ -34,6 +39,8 @@ class Reading(NamedTuple):
     final: bool = False
     # The text, reasoning and tool arguments that were seen.
     output_characters: int = 0
+    # Whether the reply asked for a tool, or used one of the provider's own.
+    acted: bool = False
 
     def estimate(self, input_tokens: int) -> Usage:
         """The usage if it is final; else what was reported, filled in from `input_tokens` and the output seen."""
@@ -76,6 +83,7 @@ class StreamMeter:
         self._characters = 0
         self._output_ended = False
         self._final = False
+        self._acted = False
 
     def feed(self, chunk: bytes) -> list[Event]:
         """Returns the events that the chunk completed, so that a caller need not parse them again."""
@@ -99,6 +107,7 @@ class StreamMeter:
         # Wrapped responses and other summaries repeat what the deltas held.
         if kind in (None, "message") or (isinstance(kind, str) and kind.endswith("delta")):
             self._characters += _written(body) + sum(map(_written, choices))
+        self._acted = self._acted or _acts(event)
         self._output_ended = self._output_ended or _ends_output(kind, body, choices)
         counts = _counts_in(body, choices)
         if counts:
@@ -116,7 +125,7 @@ class StreamMeter:
         usage = usage_of(self._counts, self._tier)
         if usage and self._searches:
             usage = usage._replace(web_searches=self._searches)
-        return Reading(self._model, usage, self._final and usage is not None, self._characters)
+        return Reading(self._model, usage, self._final and usage is not None, self._characters, self._acted)
 
 
 def _counts_in(body: Event, choices: list[Event]) -> Event:
@@ -133,6 +142,19 @@ def _ends_output(kind: object, body: Event, choices: list[Event]) -> bool:
     if mapping(body.get("promptFeedback")).get("blockReason") or (body.get("choices") == [] and body.get("usage")):
         return True
     return any(choice.get("finish_reason") or choice.get("finishReason") for choice in choices)
+
+
+def _acts(value: object, depth: int = 0) -> bool:
+    if depth > 8 or not isinstance(value, list | dict):
+        return False
+    if isinstance(value, list):
+        return any(_acts(item, depth + 1) for item in value)
+    kind = value.get("type")
+    if isinstance(kind, str) and kind.endswith(("_call", "tool_use", "approval_request")):
+        return True
+    return any(
+        item if key in _CALLS else key in _CALL_HOLDERS and _acts(item, depth + 1) for key, item in value.items()
+    )
 
 
 def _is_search(item: Event) -> bool:

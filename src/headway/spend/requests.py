@@ -1,0 +1,121 @@
+"""Sizes up a model call before it is sent, from the request JSON of any of the APIs that `usage` reads."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from headway.spend.fields import count, mapping
+
+_BYTES_PER_TOKEN = 4
+# Providers add text of their own: a chat template, and instructions for using tools.
+_TEMPLATE, _TOOL_INSTRUCTIONS = 64, 1_000
+# Providers scale images down, so their size says little.
+_LIKELY_IMAGE, _MOST_IMAGE = 1_500, 8_000
+# Documents, sound and video go by their length in base64, up to the largest context window.
+_LIKELY_MEDIA_BYTES, _MOST_MEDIA_BYTES, _MOST_MEDIA = 200, 8, 1_000_000
+
+_CONVERSATIONS = ("messages", "contents", "input", "prompt")
+_INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
+_MAXIMA = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens")
+_CHOICES = ("n", "best_of", "candidateCount", "candidate_count")
+# Fields that label a message, and may differ between two that say the same.
+_LABELS = frozenset(("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "cache_control", "status"))
+
+
+class Request(NamedTuple):
+    model: str
+    input_tokens: int  # an estimate
+    most_input_tokens: int  # no token is shorter than a byte, so text cannot come to more
+    max_output_tokens: int | None  # over all its choices; None when the request does not say
+    prompt: str  # what the model has been told since it last spoke
+    # Equal, within a process, for requests that begin with the same reply and tell the model the same things.
+    topic: int = 0
+    replies: int = 0  # the model's own messages in the request
+
+
+def describe_request(body: Mapping[str, object], model: str = "") -> Request:
+    """`model` is for APIs that name it in the path. Nothing raises: a field of the wrong type counts as absent."""
+    named = body.get("model") or body.get("agent")
+    told, first_reply, replies = [_text(body.get(key)) for key in _INSTRUCTIONS], "", 0
+    newest = 0
+    for message in _messages(body):
+        if _is_reply(mapping(message)):
+            first_reply, replies, newest = first_reply or _text(message), replies + 1, len(told)
+        else:
+            told.append(_text(message))
+    likely, most = _input_tokens(body)
+    return Request(
+        model=model or (named if isinstance(named, str) else ""),
+        input_tokens=likely,
+        most_input_tokens=most,
+        max_output_tokens=_max_output(body),
+        prompt="\n".join(filter(None, told[newest:])),
+        topic=hash((first_reply, frozenset(told))),
+        replies=replies,
+    )
+
+
+def _messages(body: Mapping[str, object]) -> list[object]:
+    given = next((body[key] for key in _CONVERSATIONS if body.get(key)), [])
+    return given if isinstance(given, list) else [given]
+
+
+def _is_reply(message: Mapping[str, object]) -> bool:
+    kind = message.get("type")
+    by_type = isinstance(kind, str) and (kind.endswith("_call") or kind in ("reasoning", "thought", "model_output"))
+    return by_type or message.get("role") in ("assistant", "model")
+
+
+def _text(value: object) -> str:
+    """Every value in a message, so that two which differ only in an image or a number are told apart."""
+    pieces, pending = [], [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            pending += [item for key, item in value.items() if key not in _LABELS]
+        elif isinstance(value, list | tuple):
+            pending += value
+        elif value is not None:
+            pieces.append(value if isinstance(value, str) else str(value))
+    return "\n".join(reversed(pieces))
+
+
+def _max_output(body: Mapping[str, object]) -> int | None:
+    config = mapping(body.get("generationConfig") or body.get("generation_config")) or body
+    most = max(count(config.get(key)) for key in _MAXIMA)
+    return most * max(1, *(count(config.get(key)) for key in _CHOICES)) if most else None
+
+
+def _input_tokens(body: Mapping[str, object]) -> tuple[int, int]:
+    """The likely count and the most."""
+    size = likely = 0
+    most = _TEMPLATE + (_TOOL_INSTRUCTIONS if body.get("tools") else 0)
+    pending: list[object] = [dict(body)]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str):
+            size += len(value) if value.isascii() else len(value.encode(errors="replace"))
+        elif isinstance(value, dict):
+            if media := _media_tokens(value):
+                likely, most = likely + media[0], most + media[1]
+            else:
+                pending += value
+                pending += value.values()
+        elif isinstance(value, list | tuple):
+            pending += value
+        else:
+            size += len(str(value))
+        most += 2  # the quotes or brackets around it
+    return likely + -(-size // _BYTES_PER_TOKEN), most + size
+
+
+def _media_tokens(part: Mapping[str, object]) -> tuple[int, int] | None:
+    """The likely and the most tokens of a part that is not text."""
+    kind = part.get("mimeType") or part.get("mime_type") or part.get("media_type") or part.get("type")
+    if isinstance(kind, str) and (kind.startswith("image") or kind in ("input_image", "computer_screenshot")):
+        return _LIKELY_IMAGE, _MOST_IMAGE
+    data = part.get("data") or part.get("file_data")
+    is_encoded = "file_data" in part or "format" in part or (isinstance(kind, str) and "/" in kind)
+    if not (isinstance(data, str) and is_encoded) or (isinstance(kind, str) and kind.startswith("text")):
+        return None
+    likely, most = _LIKELY_IMAGE + len(data) // _LIKELY_MEDIA_BYTES, _MOST_IMAGE + len(data) // _MOST_MEDIA_BYTES
+    return min(likely, _MOST_MEDIA), min(most, _MOST_MEDIA)
