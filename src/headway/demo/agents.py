@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+from itertools import count
 from typing import NamedTuple
 
 from headway import SupervisedRun, SupervisorPaused
@@ -46,23 +47,35 @@ ADAPTING = Agent("Agent 2", "changes its approach", (*_GUESSES[:2], _FIX))
 
 def work(agent: Agent, run: SupervisedRun, shop: Shop) -> None:
     """An agent's loop, narrated: ask the model, edit, run the tests, and hear what Headway has to say."""
-    files_read = set()
+    files_read: list[str] = []
+    prompt_sizes = count(_FIRST_PROMPT, _PROMPT_GROWTH)
+
+    def ask_model() -> None:
+        if nudge := run.check().nudge:
+            _announce("NUDGED", nudge.removeprefix("Headway: "))
+        run.record_model_call(MODEL, next(prompt_sizes), _REPLY)
+
+    def read(path: str) -> None:
+        if path not in files_read:
+            ask_model()
+            run.tool("read_file", shop.read_file, path)
+            files_read.append(path)
+
     try:
-        _test(run, shop, "run the tests")
-        for number, attempt in enumerate(agent.attempts):
-            if nudge := run.check().nudge:
-                _announce("NUDGED", nudge.removeprefix("Headway: "))
-            run.record_model_call(MODEL, _FIRST_PROMPT + number * _PROMPT_GROWTH, _REPLY)
-            if attempt.path not in files_read:
-                run.tool("read_file", shop.read_file, attempt.path)
-                files_read.add(attempt.path)
+        read("test_checkout.py")
+        read("checkout.py")
+        _test(run, shop, "read the code, run the tests")
+        for number, attempt in enumerate(agent.attempts, 1):
+            read(attempt.path)
+            ask_model()
             run.tool("edit_file", shop.edit_file, attempt.path, attempt.old, attempt.new)
-            if _test(run, shop, f"edit {number + 1}: {attempt.idea}"):
+            if _test(run, shop, f"edit {number}: {attempt.idea}"):
                 run.finish("success")
                 return
         run.finish("failure")
     except SupervisorPaused as paused:
-        _announce("PAUSED", paused.reason)
+        claim = paused.reason.partition(": ")[0]  # the nudge has named the tests
+        _announce("PAUSED", f"{claim}. The agent makes no further call until a person resumes it.")
 
 
 def _test(run: SupervisedRun, shop: Shop, label: str) -> bool:

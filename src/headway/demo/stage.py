@@ -24,7 +24,7 @@ from headway.report.verdict import verdict
 
 def play(output: str) -> None:
     """Raises HeadwayError, once the report is written, if the agents did not fare as they should."""
-    scripted = f"Model calls and their costs are scripted. The edits, {runner()} and Headway are real."
+    scripted = f"Model calls and their costs are scripted. The edits and {runner()} runs are real."
     print(f"Two agents get the same bug: a checkout total that is a cent short.\n{scripted}")
     with TemporaryDirectory(prefix="headway-demo-") as temporary, _default_settings(temporary):
         stuck = _play_agent(STUCK, Path(temporary))

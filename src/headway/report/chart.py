@@ -14,11 +14,12 @@ from headway.report.sentences import what_was_done
 from headway.report.series import Series, choose_series
 from headway.report.story import Story
 
-_MARKS_HEIGHT, _TITLE_HEIGHT, _PLOT_HEIGHT, _PANEL_GAP, _AXIS_HEIGHT = 24, 32, 84, 12, 24
+_TITLE_HEIGHT, _PLOT_HEIGHT, _PANEL_GAP, _AXIS_HEIGHT = 48, 76, 16, 24
+_HEADROOM = 24  # of the title's height, between it and the top of the scale: the marks stand there
 _PANEL_HEIGHT = _TITLE_HEIGHT + _PLOT_HEIGHT + _PANEL_GAP
 _COLUMNS = 250  # a line has at most three points in each
 _MAX_DOTS = 80
-_MARK_SPACING = 2  # percent: about one mark's width on a desktop
+_MARK_SPACING = 3  # percent: about one mark's width on a phone
 
 
 class _Axis(NamedTuple):
@@ -39,12 +40,11 @@ def render_chart(story: Story) -> str:
     marks = _spaced_marks(found, axis)
     stretches = sorted(step_range(episode.stretch) for episode in found if episode.stretch)
     bands = _bands(stretches, axis)
-    top = _MARKS_HEIGHT if marks else 0
-    bottom = top + len(panels) * _PANEL_HEIGHT - _PANEL_GAP
+    bottom = len(panels) * _PANEL_HEIGHT - _PANEL_GAP
+    backdrop = "".join(_band(*band) for band in bands) + "".join(_drop(finding, axis) for finding in marks)
     drawing = [
-        *(_band(left, right, bottom) for left, right in bands),
-        *(_mark(finding, axis, bottom) for finding in marks),
-        *(_panel(series, axis, top + place * _PANEL_HEIGHT) for place, series in enumerate(panels)),
+        *(_panel(series, axis, place * _PANEL_HEIGHT, backdrop) for place, series in enumerate(panels)),
+        *(_mark(finding, axis) for finding in marks),
         *_step_labels(axis, bottom + 19),
     ]
     described = [f"{series.name}: {series.note}." for series in panels]
@@ -81,19 +81,25 @@ def _bands(stretches: list[tuple[int, int]], axis: _Axis) -> list[tuple[float, f
     return bands
 
 
-def _band(left: float, right: float, bottom: int) -> str:
-    return f'<rect class="band" x="{left}%" y="0" width="{right - left:.2f}%" height="{bottom}"/>'
+def _band(left: float, right: float) -> str:
+    height = _HEADROOM + _PLOT_HEIGHT
+    return f'<rect class="band" x="{left}%" y="{-_HEADROOM}" width="{right - left:.2f}%" height="{height}"/>'
 
 
-def _mark(finding: Finding, axis: _Axis, bottom: int) -> str:
+def _drop(finding: Finding, axis: _Axis) -> str:
+    x = axis.place(finding.step)
+    return f'<line class="drop {text(finding.action)}" x1="{x}%" x2="{x}%" y1="-4" y2="{_PLOT_HEIGHT}"/>'
+
+
+def _mark(finding: Finding, axis: _Axis) -> str:
     title = f"{what_was_done(finding).capitalize()} at step {finding.step:,}"
     return (
-        f'<svg x="{axis.place(finding.step)}%" y="12"><title>{text(title)}</title>'
-        f'<path class="drop {text(finding.action)}" d="M0 9V{bottom - 12}"/>{shape(finding.action)}</svg>'
+        f'<svg x="{axis.place(finding.step)}%" y="{_TITLE_HEIGHT - _HEADROOM + 11}">'
+        f"<title>{text(title)}</title>{shape(finding.action)}</svg>"
     )
 
 
-def _panel(series: Series, axis: _Axis, top: int) -> str:
+def _panel(series: Series, axis: _Axis, top: int, backdrop: str) -> str:
     highest = _round_up(max(value for _, value in series.points))
     points = [(axis.place(step), round(_PLOT_HEIGHT * (1 - value / highest), 1)) for step, value in series.points]
     (left, start), *rest = _thinned(points)
@@ -112,8 +118,8 @@ def _panel(series: Series, axis: _Axis, top: int) -> str:
             for (x, y), (step, value) in zip(points, series.points, strict=True)
         )
     return (
-        f'<svg y="{top + _TITLE_HEIGHT}" class="{"total" if series.is_total else "readings"}">{grid}'
-        f'<text class="name" y="-13">{series.name}<tspan class="note" dx="8">{series.note}</tspan></text>'
+        f'<svg y="{top + _TITLE_HEIGHT}" class="{"total" if series.is_total else "readings"}">{backdrop}{grid}'
+        f'<text class="name" y="{-_HEADROOM - 9}">{series.name}<tspan class="note" dx="8">{series.note}</tspan></text>'
         f'<svg height="{_PLOT_HEIGHT}" viewBox="0 0 100 {_PLOT_HEIGHT}" preserveAspectRatio="none">'
         f'{area}<path class="line" d="{line}"/></svg>{dots}</svg>'
     )

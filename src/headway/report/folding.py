@@ -15,8 +15,8 @@ MAX_EPISODES = 8  # that are told in full
 _SHORT_RUN = 30  # rows; in a run no longer than this, only repeats are folded
 _SMALLEST_FOLD = 4
 _REPEAT_WITHIN = 24  # rows
-_EVIDENCE_SHOWN = 6  # rows at each end of a finding's evidence
-_NOTABLE_SHOWN = 20  # of each sort
+_EVIDENCE_SHOWN = 4  # rows at each end of a finding's evidence
+_NOTABLE_SHOWN = 10  # of each sort
 
 
 @dataclass(slots=True)
@@ -92,13 +92,13 @@ def _telling_evidence(episode: Episode, rows: list[Row], places: dict[int, int])
 
 
 def _notable(rows: list[Row]) -> Iterator[int]:
-    """The two ends, and the latest changes of state, refusals and changes in the count of failing tests."""
+    """The two ends, and the latest changes of state, refusals and turns between failing and passing tests."""
     yield from (0, 1, len(rows) - 2, len(rows) - 1)
     if len(rows) <= _SHORT_RUN:
         yield from (place for place, row in enumerate(rows) if not row.is_repeat and row.event.type != MODEL)
     states = [place for place, row in enumerate(rows) if row.event.type not in STEP_TYPES]
     refusals = [place for place, row in enumerate(rows) if row.event.denied and not row.is_repeat]
-    results = [(place, row.event.tests.failed) for place, row in enumerate(rows) if row.event.tests is not None]
+    results = [(place, row.event.tests.failed > 0) for place, row in enumerate(rows) if row.event.tests is not None]
     turns = [next(same)[0] for _, same in groupby(results, key=lambda result: result[1])]
     for places in (states, refusals, turns):
         yield from islice(reversed(places), _NOTABLE_SHOWN)

@@ -23,6 +23,11 @@ def text(value: str) -> str:
     return escape(shorten(printable(value[: 2 * _MAX_TEXT]), _MAX_TEXT))
 
 
+def code(value: str) -> str:
+    """A command, path or test id. It may break at its separators rather than inside a word."""
+    return f"<code>{text(value).replace('::', '::<wbr>').replace('/', '/<wbr>')}</code>"
+
+
 def shape(tone: str) -> str:
     return f'<path class="shape {text(tone)}" d="{_SHAPES.get(tone, _SHAPES[FLAG])}"/>'
 

@@ -21,15 +21,15 @@ _SUB_AGENT_FOLDED_ROWS = 200
 
 
 def render_page(stories: Sequence[Story], *, note: str = "") -> str:
-    """The report on one run or several. `note` is plain text for the reader, shown above the first."""
+    """The report on one run or several. `note` is plain text for the reader, shown under the first heading."""
+    notice = f'<p class="notice">{text(note)}</p>' if note else ""
     if len(stories) == 1:
         title = f"{verdict(stories[0]).label}: {stories[0].run.title}"
-        overview, level = "", 1
+        body = _article(stories[0], "run1", 1, notice)
     else:
         title = _tally(stories)
-        overview, level = f'<h1 class="tally">{text(title)}</h1>{_contents(stories)}', 2
-    notice = f'<p class="notice">{text(note)}</p>' if note else ""
-    articles = "\n".join(_article(story, f"run{number}", level) for number, story in enumerate(stories, 1))
+        body = f'<h1 class="tally">{text(title)}</h1>{_contents(stories)}{notice}'
+        body += "".join(_article(story, f"run{number}", 2) for number, story in enumerate(stories, 1))
     digest = b64encode(sha256(style_sheet().encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'sha256-{digest}'; base-uri 'none'; form-action 'none'"
     return f"""<!doctype html>
@@ -43,8 +43,8 @@ def render_page(stories: Sequence[Story], *, note: str = "") -> str:
 </head>
 <body>
 <main>
-<p class="brand"><b>Headway</b> report</p>{overview}{notice}
-{articles}
+<p class="brand"><b>Headway</b> report</p>
+{body}
 <footer>Commands and errors are short previews, with known kinds of secret masked. Times are UTC.</footer>
 </main>
 </body>
@@ -74,9 +74,9 @@ def _label(story: Story) -> str:
     return f"{badge(said.tone, said.label)} {text(story.run.title)}"
 
 
-def _article(story: Story, anchor: str, level: int) -> str:
+def _article(story: Story, anchor: str, level: int, notice: str = "") -> str:
     return (
-        f'<article id="{anchor}">{render_verdict(story, level)}{render_chart(story)}{render_totals(story)}'
+        f'<article id="{anchor}">{render_verdict(story, level)}{notice}{render_chart(story)}{render_totals(story)}'
         + _section("Findings", render_findings(story, anchor), level + 1)
         + _section("Timeline", render_timeline(story, anchor), level + 1)
         + _section("Sub-agents", _sub_agents(story, anchor), level + 1)

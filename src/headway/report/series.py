@@ -19,19 +19,23 @@ class Series(NamedTuple):
 
 
 def choose_series(story: Story, found: list[Episode]) -> list[Series]:
-    """How the work went, then what it used. Each falls back to the next best measure that the run has."""
+    """How the work went, then what it used. A measure that the run lacks, or that stays at 0, gives way to another."""
     events = [event for event in story.events if event.step]
     tests = _failing_tests(events)
     # Beside test results, failed calls earn a panel only when the run was stuck on them.
-    stuck_on_errors = any(sum(map(_is_failed_call, episode.stretch)) > 2 for episode in found)
-    errors = _total("Failed calls", events, _is_failed_call) if tests is None or stuck_on_errors else None
-    calls = None if tests or errors else _total("Tool calls", events, lambda event: event.type == TOOL)
-    used = (
-        _spend(events)
-        or _total("Tokens", events, lambda event: event.input_tokens + event.output_tokens)
-        or _total("Model calls", events, lambda event: event.type == MODEL)
+    stuck_on_errors = any(
+        episode.lead.rule != "no_progress" and sum(map(_is_failed_call, episode.stretch)) > 2 for episode in found
     )
-    return [series for series in (tests, errors, calls, used) if series]
+    errors = _total("Failed calls", events, _is_failed_call) if tests is None or stuck_on_errors else None
+    used = _spend(events) or _total("Tokens", events, lambda event: event.input_tokens + event.output_tokens)
+    if chosen := [series for series in (tests, errors, used) if series]:
+        return chosen
+    calls = _total("Calls", events, lambda event: event.type == TOOL or _is_model_call(event))
+    return [calls] if calls else []
+
+
+def _is_model_call(event: Event) -> bool:
+    return event.type == MODEL and not event.amends
 
 
 def _is_failed_call(event: Event) -> bool:
@@ -40,7 +44,7 @@ def _is_failed_call(event: Event) -> bool:
 
 def _failing_tests(events: list[Event]) -> Series | None:
     points = [(event.step, event.tests.failed) for event in events if event.tests is not None]
-    if not points:
+    if not any(failed for _, failed in points):
         return None
     runs = f"the last of {len(points):,} test runs" if len(points) > 1 else "the only test run"
     return Series("Failing tests", f"{points[-1][1]:,} in {runs}", points, is_total=False)
@@ -51,7 +55,7 @@ def _spend(events: list[Event]) -> Series | None:
     if series is None:
         return None
     about = "about " if any(event.estimated for event in events) else ""
-    unpriced = sum(event.type == MODEL and event.cost is None for event in events)
+    unpriced = sum(_is_model_call(event) and event.cost is None for event in events)
     rest = f", without {counted(unpriced, 'unpriced call')}" if unpriced else " in all"
     return series._replace(note=f"{about}{dollars(series.points[-1][1])}{rest}", label=dollars)
 

@@ -6,7 +6,7 @@ from headway.core.money import dollars
 from headway.core.text import counted
 from headway.report.episodes import Episode, episodes, step_range
 from headway.report.folding import MAX_EPISODES
-from headway.report.markup import badge, duration_text, icon, steps_text, text, utc_text
+from headway.report.markup import badge, code, duration_text, icon, steps_text, text, utc_text
 from headway.report.sentences import cost_text, what_was_done
 from headway.report.story import Story
 from headway.report.verdict import claim_and_detail, verdict
@@ -71,10 +71,11 @@ def _card(story: Story, episode: Episode, anchor: str) -> str:
     for finding in reversed(episode.milestones()):
         claim, detail = claim_and_detail(story, finding)
         where = f" at step {finding.step:,}" if finding.step else ""
+        quote = _quoted(detail) if detail != quoted else ""
         ladder = (
             f"<li>{icon(finding.action)}<div><b>{text(what_was_done(finding).capitalize())}{where}.</b> "
-            f"{text(claim)}{':' if detail and detail != quoted else '.'}{_quoted(detail * (detail != quoted))}</div></li>"
-        ) + ladder
+            f"{text(claim)}{':' if quote else '.'}{quote}</div></li>{ladder}"
+        )
         quoted = detail
     return (
         f'<div class="card"><p class="title"><b>{text(title)}</b><span>{" · ".join(filter(None, facts))}</span></p>'
@@ -105,7 +106,7 @@ def _evidence(story: Story, episode: Episode, anchor: str) -> str:
 
 
 def _quoted(detail: str) -> str:
-    return f'<p class="quoted">{text(detail)}</p>' if detail else ""
+    return f'<p class="quoted">{code(detail)}</p>' if detail else ""
 
 
 def _cost(episode: Episode) -> int:

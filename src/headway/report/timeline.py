@@ -8,7 +8,7 @@ from headway.core.money import dollars
 from headway.core.text import counted
 from headway.report.episodes import step_range
 from headway.report.folding import Row, fold
-from headway.report.markup import badge, steps_text, text, utc_text
+from headway.report.markup import badge, code, steps_text, text, utc_text
 from headway.report.sentences import test_names, what_was_done
 from headway.report.story import Story
 from headway.report.verdict import claim_and_detail
@@ -25,7 +25,8 @@ def render_timeline(story: Story, anchor: str = "run", max_folded_rows: int = 1_
     days = {int(event.at // 86_400) for event in story.events if event.at}
     writer = _Writer(story, text(anchor), "%b %d %H:%M" if len(days) > 1 else "%H:%M:%S")
     limit = _fold_limit([len(rows) for is_folded, rows in groups if is_folded], max_folded_rows)
-    items = "".join(writer.folded(rows, limit) if is_folded else writer.rows(rows) for is_folded, rows in groups)
+    quoted: dict[str, int] = {}
+    items = "".join(writer.folded(rows, limit) if folded else writer.rows(rows, quoted) for folded, rows in groups)
     return f'<ol class="timeline{" timed" * bool(days)}">{items}</ol>'
 
 
@@ -44,17 +45,18 @@ class _Writer(NamedTuple):
     anchor: str
     clock: str
 
-    def rows(self, rows: list[Row]) -> str:
-        return "".join(self._row(row) + self._findings(row) for row in rows)
+    def rows(self, rows: list[Row], quoted: dict[str, int]) -> str:
+        """`quoted` holds the errors that the reader can already see, with their steps. It is added to."""
+        return "".join(self._row(row, quoted) + self._findings(row) for row in rows)
 
     def folded(self, rows: list[Row], limit: int) -> str:
         if len(rows) <= limit:
-            inside = self.rows(rows)
+            inside = self.rows(rows, {})
         else:
             end = limit // 2
             missing = steps_text(*step_range(row.event for row in rows[end:-end]))
             gap = f'<li class="omitted">Left out to keep this page small: {missing}</li>'
-            inside = self.rows(rows[:end]) + gap + self.rows(rows[-end:])
+            inside = self.rows(rows[:end], {}) + gap + self.rows(rows[-end:], {})
         steps = steps_text(*step_range(row.event for row in rows)).capitalize()
         cost = sum(row.cost or 0 for row in rows)
         return (
@@ -63,19 +65,17 @@ class _Writer(NamedTuple):
             f'<span class="cost">{dollars(cost) if cost else ""}</span></summary><ol>{inside}</ol></details></li>'
         )
 
-    def _row(self, row: Row) -> str:
+    def _row(self, row: Row, quoted: dict[str, int]) -> str:
         event = row.event
         is_muted = event.type == MODEL or event.type not in STEP_TYPES
         classes = "row" + " stuck" * row.is_stuck + " evidence" * row.is_evidence + " muted" * is_muted
         tags = '<span class="tag">evidence</span>' * row.is_evidence
         clock = f"<time>{utc_text(event.at, self.clock)}</time>" if event.at else ""
-        outcome = _outcome(event)
-        if row.is_repeat:
-            outcome += ' <span class="again">same result as before</span>'
+        cost = f'<span class="cost">{dollars(row.cost)}</span>' if row.cost else ""
+        outcome = _outcome(event, row.is_repeat, quoted)
         return (
             f'<li class="{classes}" id="{self.anchor}-{event.seq}"><span class="step">{event.step or ""}</span>{clock}'
-            f'<div class="what">{tags}{_action(event)}{f"<p>{outcome}</p>" if outcome else ""}</div>'
-            f'<span class="cost">{dollars(row.cost) if row.cost else ""}</span></li>'
+            f'{cost}<div class="what">{tags}{_action(event)}{f"<p>{outcome}</p>" if outcome else ""}</div></li>'
         )
 
     def _findings(self, row: Row) -> str:
@@ -89,27 +89,35 @@ class _Writer(NamedTuple):
 def _action(event: Event) -> str:
     if event.type == MODEL:
         counts = f" · {event.input_tokens:,} tokens in, {event.output_tokens:,} out"
-        return f"Model call {text(event.model)}{counts if event.input_tokens or event.output_tokens else ''}"
+        kind = "More tokens for an earlier call" if event.amends else "Model call"
+        return (
+            kind
+            + f" · {text(event.model)}" * bool(event.model)
+            + counts * bool(event.input_tokens + event.output_tokens)
+        )
     if event.type == INPUT:
         return "<b>New input</b>"
     if event.type not in STEP_TYPES:
-        actor = " by a person" if event.actor == "person" else f" by {event.actor}" if event.actor else ""
+        actor = " by a person" if event.actor == "person" else f" by the rule {event.actor}" if event.actor else ""
         return text(_STATES.get(event.type, event.type) + actor + (f": {event.preview}" if event.preview else ""))
-    return f"<b>{text(event.tool or 'Test results')}</b>" + f" <code>{text(event.preview)}</code>" * bool(event.preview)
+    return f"<b>{text(event.tool or 'Test results')}</b>" + (f" {code(event.preview)}" if event.preview else "")
 
 
-def _outcome(event: Event) -> str:
-    error = f" <code>{text(event.error)}</code>" if event.error else ""
+def _outcome(event: Event, is_repeat: bool, quoted: dict[str, int]) -> str:
+    result, detail, tests = "", event.error, event.tests
     if event.denied:
-        return f'<span class="bad">Refused by Headway</span>{error}'
-    if (tests := event.tests) is not None:
-        if not tests.failed:
-            return f'<span class="good">{tests.passed:,} passed</span>' if tests.passed else "No test ran"
-        names = f" <code>{text(test_names(tests.failing, tests.failed))}</code>" if tests.failing else error
-        return f'<span class="bad">{tests.failed:,} failed</span>, {tests.passed:,} passed{names}'
-    if event.failure or error:
-        return f'<span class="bad">{"Network or rate-limit error" if event.transient else "Failed"}</span>{error}'
-    return ""
+        result = '<span class="bad">Refused by Headway</span>'
+    elif tests is not None and tests.failed:
+        result = f'<span class="bad">{tests.failed:,} failed</span>, {tests.passed:,} passed'
+        detail = test_names(tests.failing, tests.failed) or detail
+    elif tests is not None and tests.passed:
+        result = f'<span class="good">{tests.passed:,} passed</span>'
+    elif event.failure or event.error:
+        result = f'<span class="bad">{"Network or rate-limit error" if event.transient else "Failed"}</span>'
+    if not detail:
+        return result or "The same result as before" * is_repeat
+    first = quoted.setdefault(detail, event.step)
+    return f"{result} · {code(detail) if first == event.step else f'as at step {first:,}'}"
 
 
 def _contents(rows: list[Row]) -> str:
@@ -120,8 +128,12 @@ def _contents(rows: list[Row]) -> str:
         same = "call" if different == 1 else f"{different:,} calls"
         parts = [f"{counted(len(calls), 'repeat')} of the same {same}"]
     else:
-        kinds = Counter(_noun(row.event) for row in rows if row.event.type != MODEL or not calls)
+        # Model calls go without saying, unless they led to nothing.
+        told = [row.event for row in rows if row.event.type != MODEL or not calls or row.event.acted is False]
+        kinds = Counter(_noun(event) for event in told if not event.amends)
+        others = kinds.pop("call", 0)
         parts = [counted(count, noun) for noun, count in kinds.most_common()]
+        parts += [counted(others, "other call" if parts else "call")] if others else []
     if failed := sum(bool(row.event.failure) for row in rows):
         parts.append(f"{failed:,} failed")
     if findings := sum(len(row.findings) for row in rows):

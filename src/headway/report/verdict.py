@@ -44,7 +44,7 @@ def verdict(story: Story) -> Verdict:
 def claim_and_detail(story: Story, finding: Finding) -> tuple[str, str]:
     """A finding's reason, parted where Headway's words end and the run's begin."""
     claim, _, detail = printable(reason(finding, story.evidence(finding))).partition(": ")
-    return claim.rstrip("."), detail
+    return claim.rstrip(".").removesuffix(", the last with"), detail  # the claim must be able to stand alone
 
 
 def _from_finding(story: Story, finding: Finding, is_sub_agent: bool = False) -> Verdict:
@@ -72,13 +72,13 @@ def _halted(story: Story) -> Verdict:
 
 def _went_on(story: Story, finding: Finding) -> str:
     later = [event for event in story.events if event.step > finding.step]
-    if finding.action == FLAG or not later:
-        return ""
     cost = sum(event.cost or 0 for event in later)
     more = counted(len({event.step for event in later}), "more step") + (f" and {dollars(cost)}" if cost else "")
-    if not finding.enforced:
-        return f"Headway was only watching, so the agent went on for {more}."
-    return f"{'Once resumed, the' if finding.action == PAUSE else 'The'} agent went on for {more}."
+    if finding.enforced and finding.action == PAUSE and story.run.state not in (PAUSED, STOPPED):
+        return f"It was resumed, and went on for {more}." if later else "It was resumed."
+    if finding.action == FLAG or not later:
+        return ""
+    return f"{'The' if finding.enforced else 'Headway was only watching, so the'} agent went on for {more}."
 
 
 def _ending(story: Story) -> str:
