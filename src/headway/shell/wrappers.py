@@ -66,16 +66,24 @@ def program_name(word: str) -> str:
     return word.rpartition("/")[2]
 
 
-def leading_options(arguments: tuple[str, ...], valued: str) -> Wrapped:
-    """Splits off the options before the first operand. `valued` lists, between spaces, those that take a value."""
+def split_options(
+    arguments: tuple[str, ...], valued: str = "", anywhere: bool = False
+) -> tuple[tuple[str, ...], dict[str, str]]:
+    """Operands and options. Options end at the first operand, unless they may stand `anywhere`.
+
+    `valued` lists, between spaces, the options that take a value. The others are given "".
+    """
     takes_value = valued.split()
-    options = {}
+    operands, options = [], {}
     at = 0
-    while at < len(arguments) and arguments[at].startswith("-"):
+    while at < len(arguments) and (anywhere or arguments[at].startswith("-")):
         option = arguments[at]
         at += 1
         if option == "--":
             break
+        if anywhere and (option == "-" or not option.startswith("-")):
+            operands.append(option)
+            continue
         if option.startswith("--"):
             option, _, value = option.partition("=")
         else:
@@ -90,7 +98,7 @@ def leading_options(arguments: tuple[str, ...], valued: str) -> Wrapped:
             value = arguments[at]
             at += 1
         options[option] = value
-    return Wrapped(arguments[at:], options)
+    return (*operands, *arguments[at:]), options
 
 
 def unwrap(argv: tuple[str, ...]) -> Wrapped | None:
@@ -100,7 +108,7 @@ def unwrap(argv: tuple[str, ...]) -> Wrapped | None:
         name, start = f"{name} {argv[1]}", 2
     if name not in _WRAPPERS:
         return None
-    inner, options = leading_options(argv[start:], _WRAPPERS[name])
+    inner, options = split_options(argv[start:], _WRAPPERS[name])
     if name == "command" and ("-v" in options or "-V" in options):
         return None
     at = int(name in _WITH_OPERAND)
@@ -118,10 +126,10 @@ def shell_source(argv: tuple[str, ...], stdin: str | None) -> tuple[str, tuple[s
     if name == "eval":
         return " ".join(argv[1:]), ()
     if name == "watch":
-        return " ".join(leading_options(argv[1:], "-n --interval").argv), ()
+        return " ".join(split_options(argv[1:], "-n --interval")[0]), ()
     if name not in SHELLS:
         return None
-    operands, options = leading_options(argv[1:], "-o -O --rcfile --init-file")
+    operands, options = split_options(argv[1:], "-o -O --rcfile --init-file")
     if "-n" in options:  # only checks the syntax
         return None
     if "-c" in options:

@@ -1,0 +1,18 @@
+"""Refuses tool calls that would destroy something. A seat belt against accidents, not a sandbox."""
+
+from headway.guard.judge import all_rules, judge_command, judge_read, judge_write
+from headway.guard.model import Denial, GuardSettings, Rule, Scene, Verdict
+from headway.guard.tools import judge_call
+
+__all__ = [
+    "Denial",
+    "GuardSettings",
+    "Rule",
+    "Scene",
+    "Verdict",
+    "all_rules",
+    "judge_call",
+    "judge_command",
+    "judge_read",
+    "judge_write",
+]

@@ -1,0 +1,210 @@
+"""Which files a command reads, writes, moves or removes."""
+
+import os
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from headway.guard.model import Invocation
+from headway.guard.names import words
+from headway.guard.paths import Site, absolute, resolve
+from headway.shell.wrappers import split_options
+
+READ, WRITE, MOVE, REMOVE, REMOVE_TREE = "read", "write", "move", "remove", "remove tree"
+
+
+class Access(NamedTuple):
+    kind: str
+    # As spelled, and perhaps a glob, until the judge resolves it.
+    path: str
+
+
+# Programs that show or send what is in their operands. `ssh -i KEY` and `ls` do neither.
+_SHOW = words(
+    "cat bat batcat less more head tail tac nl od xxd hexdump strings base64 base32 cut sort uniq paste rev fold "
+    "diff column pbcopy xclip tar zip 7z"
+)
+# Programs whose first operand is a pattern or a script, and their options that take a value.
+_SEARCH_VALUED = "-e -f -m -A -B -C -g -t --regexp --include --exclude --exclude-dir --glob --type"
+_FILTERS = {
+    **dict.fromkeys(("grep", "egrep", "fgrep", "rg", "ag"), _SEARCH_VALUED),
+    **dict.fromkeys(("sed", "gsed"), "-e -f --expression --file"),
+    **dict.fromkeys(("awk", "gawk"), "-f -F -v -i"),
+    **dict.fromkeys(("perl", "ruby"), "-e -E -M -I"),
+    **dict.fromkeys(("jq", "yq", "sd"), ""),
+}
+_WRITE_OPERANDS = {
+    "truncate": "-s -r --size --reference",
+    **dict.fromkeys(("tee", "sponge", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "dos2unix"), "-c"),
+}
+_OUTPUT_OPTIONS = {
+    "curl": ("-o", "--output"),
+    "wget": ("-O", "--output-document"),
+    "openssl": ("-out", "-keyout"),
+    "sort": ("-o", "--output"),
+    "gpg": ("-o", "--output"),
+    "age": ("-o", "--output"),
+    "base64": ("-o",),
+    "mkcert": ("-key-file", "-cert-file"),
+}
+_REMOVERS = words("rm unlink shred srm trash trash-put rimraf del-cli")
+_COPIERS = words("cp mv install ln rsync scp")
+_COPY_VALUED = "-t -S -m --target-directory --suffix --exclude --include --filter --rsh"
+_SQL_CHANGES = ("insert ", "update ", "delete ", "drop ", "alter ", "replace ")
+
+
+def accesses_of(command: Invocation, site: Site) -> Iterator[Access]:
+    yield from _each(WRITE, command.writes)
+    yield from _each(READ, command.reads)
+    program, arguments = command.program, command.arguments
+    for option in _OUTPUT_OPTIONS.get(program, ()):
+        yield from _each(WRITE, _values_of(option, arguments))
+    if program in _SHOW:
+        yield from _shown(command)
+    elif program in _FILTERS:
+        yield from _filtered(command)
+    elif program in _WRITE_OPERANDS:
+        yield from _each(WRITE, split_options(arguments, _WRITE_OPERANDS[program], anywhere=True)[0])
+    elif program in _REMOVERS:
+        operands, options = split_options(arguments, "-n -s" if program == "shred" else "", anywhere=True)
+        recursive = program not in ("rm", "unlink", "shred") or {"-r", "-R", "--recursive"} & options.keys()
+        yield from _each(REMOVE_TREE if recursive else REMOVE, operands)
+        yield from _each(WRITE, operands if program == "shred" else ())
+    elif program in _COPIERS:
+        yield from _copied(command, site)
+    elif program in ("test", "["):
+        site.tested.update(resolve(word, command.cwd) for word in arguments[:8])
+    else:
+        yield from _other(command)
+
+
+def patch_accesses(patch: str) -> Iterator[Access]:
+    """The files that a unified diff or an `apply_patch` envelope changes."""
+    previous = ""
+    for line in patch.split("\n"):
+        header, _, path = line.strip().partition(": ")
+        if header in ("*** Add File", "*** Update File", "*** Delete File", "*** Move to"):
+            yield Access(REMOVE if header == "*** Delete File" else WRITE, path.strip())
+        elif line.startswith("+++ ") and previous.startswith("--- "):
+            for side, prefix in ((previous, "a/"), (line, "b/")):
+                yield Access(WRITE, side[4:].partition("\t")[0].strip().strip('"').removeprefix(prefix))
+        previous = line
+
+
+def _each(kind: str, paths: tuple[str, ...] | list[str]) -> list[Access]:
+    return [Access(kind, path) for path in paths if path and path != "-"]
+
+
+def _values_of(option: str, arguments: tuple[str, ...]) -> list[str]:
+    """The values given to an option, which may end a bundle (`-sSo FILE`)."""
+    values = [word[len(option) + 1 :] for word in arguments if word.startswith(option + "=")]
+    for word, following in pairwise(arguments):
+        if word == option or (len(option) == 2 and word[:1] == "-" and word[1:].isalpha() and word[-1] == option[1]):
+            values.append(following)
+    return values
+
+
+def _shown(command: Invocation) -> list[Access]:
+    arguments = command.arguments
+    if command.program == "zip" and "-x" in arguments:
+        arguments = arguments[: arguments.index("-x")]
+    operands, options = split_options(arguments, "--exclude", anywhere=True)
+    if command.program == "tar" and operands:
+        letters = "".join(option for option in options if len(option) == 2) or operands[0]
+        if "x" in letters or "--extract" in options:
+            return _each(WRITE, operands[1:])
+    removed = _each(REMOVE_TREE, operands[1:]) if "--remove-files" in options else []
+    return _each(READ, operands) + removed
+
+
+def _filtered(command: Invocation) -> list[Access]:
+    program, arguments = command.program, command.arguments
+    operands, options = split_options(arguments, _FILTERS[program], anywhere=True)
+    has_script = program in ("jq", "yq") or not {"-e", "-f", "--regexp", "--expression", "--file"} & options.keys()
+    files = operands[1:] if has_script else operands
+    if _FILTERS[program] is _SEARCH_VALUED:
+        quiet = {"-l", "-L", "-q", "-c", "--files", "--files-with-matches", "--quiet", "--count"} & options.keys()
+        return [] if quiet else _each(READ, files)
+    in_place = program == "sd" or {"-i", "--in-place", "--inplace"} & options.keys()
+    if in_place and operands[:1] == ("",):  # BSD's `sed -i ''`
+        files = operands[2:] if has_script else files
+    if program == "sd" or (program == "yq" and operands[:1] in (("e",), ("eval",))):
+        files = files[1:]
+    return _each(WRITE if in_place else READ, files)
+
+
+def _copied(command: Invocation, site: Site) -> Iterator[Access]:
+    program = command.program
+    valued = {"rsync": "-e -f --exclude --include --filter --rsh", "scp": "-i -P -o -F -J"}.get(program, _COPY_VALUED)
+    operands, options = split_options(command.arguments, valued, anywhere=True)
+    folder = options.get("-t") or options.get("--target-directory")
+    *sources, target = (*operands, folder) if folder else operands or ("",)
+    if not target or "--dry-run" in options or (program == "rsync" and "-n" in options):
+        return
+    if program == "mv":
+        yield from _each(REMOVE_TREE if target == "/dev/null" else MOVE, sources)
+    elif program == "scp" or (program == "rsync" and ":" in target) or (program == "cp" and _is_shown(target)):
+        yield from _each(READ, sources)
+    if ":" in target.partition("/")[0] or {"-n", "--no-clobber", "--ignore-existing"} & options.keys():
+        return
+    into_folder = folder or target.endswith("/") or len(sources) > 1 or os.path.isdir(absolute(target, command.cwd))
+    for source in sources:
+        name = os.path.basename(source if program == "rsync" else source.rstrip("/"))
+        path = os.path.join(target, name) if into_folder and "-T" not in options else target
+        if program == "rsync" and any(option.startswith("--del") for option in options):
+            yield Access(REMOVE_TREE, os.path.join(target, name, "*"))
+        if not (program == "cp" and _is_first_copy(source, path, command.cwd, site)):
+            yield Access(WRITE, path)
+
+
+def _is_shown(target: str) -> bool:
+    """Copying a key to the terminal or to a shared folder gives it away as printing it does."""
+    return target.startswith(("/dev/std", "/dev/tty", "/tmp"))
+
+
+def _is_first_copy(source: str, target: str, cwd: str, site: Site) -> bool:
+    """Setting up `.env` from its template, or backing it up, when that replaces nothing."""
+    source, target = resolve(source, cwd), resolve(target, cwd)
+    if not os.path.basename(target).startswith(".env"):
+        return False
+    return target in site.tested or (os.path.isfile(source) and not os.path.lexists(target) and site.in_project(target))
+
+
+def _other(command: Invocation) -> Iterator[Access]:
+    program, arguments = command.program, command.arguments
+    if program == "dd":
+        yield from _each(WRITE, _values_of("of", arguments))
+        yield from _each(READ, _values_of("if", arguments))
+    elif program == "curl":
+        sent = [word.rpartition("@")[2] for word in arguments if word.startswith("@") or "=@" in word]
+        yield from _each(READ, sent + _values_of("-T", arguments) + _values_of("--upload-file", arguments))
+    elif program == "ssh-keygen" and not {"-y", "-l", "-lf", "-yf", "-F", "-R", "-e", "-L"} & set(arguments):
+        yield from _each(WRITE, _values_of("-f", arguments))
+    elif program == "openssl" and arguments[:1] in (("rsa",), ("ec",), ("pkey",)):
+        if not {"-pubout", "-pubin", "-out"} & set(arguments) and ("-text" in arguments or "-noout" not in arguments):
+            yield from _each(READ, _values_of("-in", arguments))
+    elif program in ("gzip", "bzip2", "xz"):
+        operands, options = split_options(arguments, anywhere=True)
+        yield from _each(READ if {"-c", "-k", "--stdout", "--keep"} & options.keys() else MOVE, operands)
+    elif program == "sqlite3":
+        sql = " ".join((*arguments, command.stdin or "")).lower()
+        if any(change in sql for change in _SQL_CHANGES):
+            yield from _each(WRITE, split_options(arguments)[0][:1])
+    elif program in ("patch", "apply_patch", "applypatch") and "--dry-run" not in arguments:
+        yield from patch_accesses("\n".join((*arguments, command.stdin or "")))
+        if program == "patch":
+            yield from _each(WRITE, split_options(arguments, "-p -i -d -F", anywhere=True)[0][:1])
+    elif program == "git":
+        yield from _changed_by_git(command)
+
+
+def _changed_by_git(command: Invocation) -> Iterator[Access]:
+    operands, options = split_options(command.arguments, "-C -c -b -B -s -m --source", anywhere=True)
+    action, paths = operands[:1], [os.path.join(options.get("-C", ""), path) for path in operands[1:]]
+    if {"--cached", "--staged", "--check", "--stat", "-n", "--dry-run"} & options.keys():
+        return
+    if action == ("apply",):
+        yield from patch_accesses(command.stdin or "")
+    elif action in (("rm",), ("mv",), ("restore",), ("checkout",)):
+        # Only files: `git checkout fix-secrets` names a branch.
+        yield from _each(WRITE, [path for path in paths if os.path.isfile(absolute(path, command.cwd))])

@@ -1,0 +1,168 @@
+"""Works out what a word would expand to, as far as the text and the environment tell."""
+
+import os
+import re
+from collections.abc import Callable
+
+from headway.guard.model import UNKNOWN, Scene
+from headway.shell.scanner import LimitReached
+from headway.shell.syntax import PROCESS, SUBSTITUTION, TEXT, VARIABLE, Part, Script, Word
+
+# Loops and variables can multiply a short text, so expanding draws on a budget, counted in characters.
+_BUDGET = 8_000_000
+_COST_OF_A_WORD = 400
+_MAX_BRACE_WORDS = 64
+_MAX_PATTERN_SUBJECT = 300
+_SET_BY_THE_SHELL = ("$", "?", "#", "!", "-", "0", "_", "RANDOM", "SECONDS", "UID", "EUID", "PPID", "BASH_SOURCE")
+# Marks an argument that was `<(command)`; what the command prints follows it.
+PROCESS_OUTPUT = "/dev/fd/63\n"
+
+
+class ShellState:
+    """What a subshell gets a copy of."""
+
+    def __init__(self, cwd: str, variables: dict[str, str]) -> None:
+        self.cwd = cwd
+        self.variables = variables
+        # False after `source` or `set -u`: a variable that we never saw set can then not be taken for empty.
+        self.unset_is_empty = True
+        self.stops_on_error = False
+        self.contained = False
+
+    def copy(self) -> "ShellState":
+        twin = ShellState("", {})
+        twin.__dict__.update(self.__dict__, variables=dict(self.variables))
+        return twin
+
+
+class Expander:
+    def __init__(self, scene: Scene, substitute: Callable[[Script, ShellState], str | None]) -> None:
+        self._scene = scene
+        self._substitute = substitute
+        self._budget = _BUDGET
+        # Variables that were taken for empty, so that a denial can say so.
+        self.unset: list[str] = []
+
+    def spend(self, characters: int) -> None:
+        self._budget -= characters + _COST_OF_A_WORD
+        if self._budget < 0:
+            raise LimitReached("expands to too much")
+
+    def lookup(self, name: str, state: ShellState) -> str | None:
+        if name in state.variables:
+            return state.variables[name]
+        if name == "PWD":
+            return state.cwd
+        if name == "HOME":
+            return self._scene.home
+        if name in _SET_BY_THE_SHELL:
+            return UNKNOWN
+        return self._scene.environment.get(name)
+
+    def fields(self, word: Word, state: ShellState) -> list[str]:
+        """The arguments that a word becomes: none, one or several."""
+        self.spend(len(word.text))
+        if not word.parts:
+            return [self._tilde(text, state) for text in self._braces(word.text)]
+        fields: list[str | None] = [None]  # None until something, even "", is put in it
+        for index, part in enumerate(word.parts):
+            value = self._value(part, state, first=not index)
+            if part.kind in (TEXT, PROCESS) or (part.quoted and part.name != "@"):
+                fields[-1] = (fields[-1] or "") + value
+                continue
+            for position, piece in enumerate(re.split(r"[ \t\n]+", value)):
+                if position:
+                    self.spend(0)
+                    fields.append(None)
+                if piece:
+                    fields[-1] = (fields[-1] or "") + piece
+        found = [field for field in fields if field is not None]
+        if any(part.kind == TEXT and not part.quoted and "{" in part.text for part in word.parts):
+            return [text for field in found for text in self._braces(field)]
+        return found
+
+    def text(self, word: Word, state: ShellState) -> str:
+        """A word that is not split: an assignment, or the target of a redirection."""
+        self.spend(len(word.text))
+        return self._joined(word.parts, state) if word.parts else self._tilde(word.text, state)
+
+    def _joined(self, parts: tuple[Part, ...], state: ShellState) -> str:
+        return "".join([self._value(part, state, first=not index) for index, part in enumerate(parts)])
+
+    def _value(self, part: Part, state: ShellState, first: bool) -> str:
+        if part.kind == TEXT:
+            return self._tilde(part.text, state) if first and not part.quoted else part.text
+        if part.kind == VARIABLE:
+            value = self._variable(part, state)
+        elif part.kind in (SUBSTITUTION, PROCESS):
+            output = self._substitute(part.script, state)
+            value = UNKNOWN if output is None else output.rstrip("\n")
+            if part.kind == PROCESS:
+                value = PROCESS_OUTPUT + value
+        else:
+            self._joined(part.inner, state)  # for the commands in it
+            value = UNKNOWN
+        self.spend(len(value))
+        return value
+
+    def _variable(self, part: Part, state: ShellState) -> str:
+        value = self.lookup(part.name, state)
+        action = part.operator.lstrip(":")
+        missing = value is None or (not value and part.operator.startswith(":"))
+        if action == "+":
+            return "" if missing else self._joined(part.inner, state)
+        if missing and action in ("-", "="):
+            value = self._joined(part.inner, state)
+            if action == "=":
+                state.variables[part.name] = value
+        elif missing and action == "?":  # the shell stops here, so it is not empty from here on
+            value = state.variables[part.name] = UNKNOWN
+        elif value and action.startswith(("#", "%")):
+            value = _trimmed(value, action, self._joined(part.inner, state))
+        if value is None and state.unset_is_empty:
+            self.unset.append(part.name)
+            return ""
+        return UNKNOWN if value is None else value
+
+    def _tilde(self, text: str, state: ShellState) -> str:
+        if "~" not in text:
+            return text
+        name, equals, value = text.partition("=")
+        if equals and name.isidentifier():
+            return name + equals + (self._tilde(value, state) if value.startswith("~") else value)
+        user, slash, rest = text.partition("/")
+        if user in ("~", "~+"):
+            return (self.lookup("HOME" if user == "~" else "PWD", state) or "") + slash + rest
+        if user.startswith("~") and user[1:].isidentifier():
+            return os.path.join("/" if user == "~root" else os.path.dirname(self._scene.home), text[1:])
+        return text
+
+    def _braces(self, text: str) -> list[str]:
+        if "{" not in text:
+            return [text]
+        done: list[str] = []
+        waiting = [text]
+        while waiting and len(done) + len(waiting) <= _MAX_BRACE_WORDS:
+            text = waiting.pop()
+            self.spend(len(text))
+            if group := re.search(r"\{([^{},]*,[^{}]*)\}", text):
+                choices = group[1].split(",", _MAX_BRACE_WORDS)
+                waiting += [text[: group.start()] + choice + text[group.end() :] for choice in reversed(choices)]
+            else:
+                done.append(text)
+        return done + waiting[::-1]
+
+
+def _trimmed(value: str, action: str, pattern: str) -> str:
+    """`${value#pattern}` and its three relatives."""
+    from fnmatch import fnmatchcase
+
+    if max(len(value), len(pattern)) > _MAX_PATTERN_SUBJECT:
+        return UNKNOWN
+    from_start, longest = action[0] == "#", len(action) == 2
+    cuts = range(len(value) + 1)
+    for cut in cuts if from_start != longest else reversed(cuts):
+        removed, kept = (value[:cut], value[cut:]) if from_start else (value[cut:], value[:cut])
+        if fnmatchcase(removed, pattern):
+            return kept
+    return value

@@ -1,0 +1,26 @@
+"""The short check for text that could not be parsed in full."""
+
+import re
+from collections.abc import Iterator
+
+from headway.guard.model import Denial, Rule
+
+UNPARSED = Rule(
+    "unparsed-catastrophe",
+    "This command could not be read in full, and it seems to wipe the root, the home or a disk",
+    "Mend its quoting, or split it into shorter commands",
+    refuses=("echo 'oops; rm -rf ~", 'echo "a; dd if=/dev/zero of=/dev/sda', "(" * 99 + "rm -fr /*"),
+    permits=("echo 'oops; rm -rf build", "echo 'oops; rm -rf /tmp/x"),
+)
+
+_CATASTROPHES = (
+    r"""\brm(?:[ \t]{1,9}-[\w-]{1,20}){1,5}[ \t]{1,9}["']?(?:/|~|\$HOME|\$\{HOME\})["']?/?\*?(?![^\s;&|)"'`])"""
+    r"|\bmkfs[.\w]{0,9} [^\n;|&]{0,80}/dev/"
+    r"|(?:\bof=|> ?)/dev/(?:[shv]d[a-z]|xvd|nvme|mmcblk|r?disk)"
+    r"|:\(\) ?\{ ?: ?\| ?: ?&"
+)
+
+
+def check_text(text: str) -> Iterator[Denial]:
+    if found := re.search(_CATASTROPHES, text):
+        yield UNPARSED.deny(found[0])

@@ -1,0 +1,145 @@
+"""Dropping or emptying a database, through its own client, a migration tool or an ORM."""
+
+import re
+from collections.abc import Iterator
+
+from headway.guard.families import SQL_CLIENTS
+from headway.guard.families.phrases import is_rehearsal, mentions_production, says, tokens
+from headway.guard.model import Denial, Invocation, Rule
+from headway.guard.paths import Site
+
+_ALTERNATIVE = "Use a database named for tests, or ask the user, who can take a backup first"
+DROP = Rule(
+    "database-drop",
+    "This drops or empties a database or a table",
+    _ALTERNATIVE,
+    refuses=("dropdb shop", "mysql -e 'truncate orders'", "redis-cli flushall", "mongosh --eval 'db.users.drop()'"),
+    permits=("dropdb shop_test", "psql -c 'DROP INDEX i'", "sqlite3 :memory: 'DROP TABLE t'", "redis-cli get flushall"),
+)
+EVERY_ROW = Rule(
+    "database-every-row",
+    "This deletes or overwrites every row of a table",
+    "Add a WHERE clause that picks the rows you mean",
+    refuses=("psql -c 'DELETE FROM users'", "sqlite3 app.db <<< 'update t set a = 1 where 1=1;'"),
+    permits=("psql -c 'DELETE FROM users WHERE id = 7'", "psql -c 'BEGIN; DELETE FROM users; ROLLBACK'"),
+)
+RESET = Rule(
+    "database-reset",
+    "This resets the database, and its data is lost",
+    "Apply a migration instead. " + _ALTERNATIVE,
+    refuses=("npx prisma migrate reset", "bin/rails db:drop", "python manage.py flush", "alembic downgrade base"),
+    permits=("npx prisma migrate dev", "RAILS_ENV=test rails db:reset", "alembic downgrade -1", "rails db:migrate"),
+)
+
+_RAILS = (
+    "db:drop, db:drop:all, db:reset, db:purge, db:schema:load, db:structure:load, db:migrate:reset, db:truncate_all, "
+    "db:seed:replant, db:migrate VERSION=0"
+)
+_DJANGO = "flush, reset_db, reset_schema"
+_DOCTRINE = "doctrine:database:drop, doctrine:schema:drop --force, doctrine:fixtures:load --no-interaction, d:d:d"
+_SEQUELIZE = "db:drop, db:migrate:undo:all"
+_BUILD_TOOL = "flyway:clean, flywayClean, liquibase:dropAll"
+_PACKAGE_SCRIPT = "db:reset, db:drop, db:wipe, db:nuke, migrate:reset, migrate:fresh, schema:drop"
+_RESETS = {
+    "prisma": "migrate reset, db push --force-reset, db push --accept-data-loss",
+    "drizzle-kit": "push --force",
+    "typeorm": "schema:drop",
+    "knex": "migrate:rollback --all",
+    "mikro-orm": "schema:drop --run, schema:fresh --run, migration:fresh",
+    "artisan": "migrate:fresh, migrate:refresh, migrate:reset, db:wipe",
+    "alembic": "downgrade base",
+    "flask": "db downgrade base",
+    "mix": "ecto.drop, ecto.reset, ecto.rollback --all",
+    "dotnet": "ef database drop, ef database update 0",
+    "dotnet-ef": "database drop, database update 0",
+    "flyway": "clean",
+    "liquibase": "drop-all, dropAll",
+    "supabase": "db reset",
+    "diesel": "database reset, database drop",
+    "sqlx": "database reset, database drop",
+    "dbmate": "drop",
+    "goose": "reset",
+    "migrate": "drop, down -all",
+    "atlas": "schema clean, clusters delete",
+    "wp": "db reset, db drop, db clean, site empty",
+    "drush": "sql-drop, sql:drop",
+    **dict.fromkeys(("rails", "rake"), _RAILS),
+    **dict.fromkeys(("manage.py", "django-admin", "django"), _DJANGO),
+    **dict.fromkeys(("console", "symfony"), _DOCTRINE),
+    **dict.fromkeys(("sequelize", "sequelize-cli"), _SEQUELIZE),
+    **dict.fromkeys(("mvn", "mvnw", "gradle", "gradlew"), _BUILD_TOOL),
+    **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), _PACKAGE_SCRIPT),
+}
+_DROPS = {
+    "mysqladmin": "drop",
+    "pg_restore": "--clean -d, --clean --dbname, -c -d",
+    "mongorestore": "--drop",
+    "etcdctl": "del --from-key",
+    "influx": "bucket delete",
+}
+_SCRATCH = ("test", "tests", "testing", "testdb", "tmp", "temp", "scratch", "memory")
+_SETTING_ENDS = ("ENV", "URL", "URI", "DATABASE", "DB", "DB_NAME", "SETTINGS_MODULE")
+
+_NOT_SQL = r"(?s)'[^']*+'|--[^\n]*|/\*.*?(?:\*/|$)"
+_DROP = r"(?:drop (?:database|schema|table|keyspace|owned by)|truncate(?: table)?) (?:if exists |only )?(.+)"
+_EVERY_ROW = r"(?:delete from (\S+)|update (\S+) (?:\w+ ){0,2}set )"
+_PICKS_ROWS = r" (?:limit |where(?! (?:1 ?= ?1|true|1)$)\b)"
+# In the shells of MongoDB, Neo4j, Django and Rails.
+_DROPPING_CODE = (
+    r"\.dropDatabase\(|\.drop\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)|\.objects\.all\(\)\.delete\(\)"
+    r"|\b[A-Z]\w{0,60}\.(?:delete|destroy)_all\b|\.drop_all\(|(?i:match \(\w+\) detach delete)"
+)
+_CODE_SHELLS = ("mongo", "mongosh", "cypher-shell", "manage.py", "rails", "flask")
+
+
+def check(command: Invocation, site: Site) -> Iterator[Denial]:
+    program = command.program
+    rules = list(_sql_rules(command))
+    if _drops(command):
+        rules.append(DROP)
+    if says(command, _RESETS.get(program, "")):
+        rules.append(RESET)
+    if rules and not is_rehearsal(command) and not _is_scratch(_connection(command)):
+        yield from (rule.deny(command.line) for rule in rules)
+
+
+def _connection(command: Invocation) -> list[str]:
+    """The arguments and variables that could say which database is meant."""
+    settings = [value for name, value in command.assigned.items() if name.endswith(_SETTING_ENDS)]
+    return settings + [word for word in command.arguments if " " not in word and "(" not in word]
+
+
+def _is_scratch(names: list[str]) -> bool:
+    return not tokens(names).isdisjoint(_SCRATCH) and not mentions_production(names)
+
+
+def _drops(command: Invocation) -> bool:
+    program, arguments = command.program, command.arguments
+    if program.endswith("-cli") and program != "sequelize-cli":
+        lines = [" ".join(arguments), *(command.stdin or "").splitlines()]
+        return any(re.match(r"(?i)(?:-\S+ (?:[^-\s]\S* )?)*?flush(?:all|db)\b", line[:1000]) for line in lines)
+    if program in _CODE_SHELLS:
+        return bool(re.search(_DROPPING_CODE, "\n".join((*arguments, command.stdin or ""))))
+    if program == "curl":  # an index of Elasticsearch, or all of them
+        deletes = any(word.upper() in ("DELETE", "-XDELETE") for word in arguments)
+        return deletes and any(re.search(r":9200/[^/]+/?$", word[:1000]) for word in arguments)
+    return program in ("dropdb", "pg_dropcluster") or says(command, _DROPS.get(program, ""))
+
+
+def _sql_rules(command: Invocation) -> Iterator[Rule]:
+    if command.program not in SQL_CLIENTS and not says(command, "dbshell, db execute, db query, dbconsole"):
+        return
+    # SQL may be glued to its option: `--command=DROP ...`, `-e"DROP ..."`.
+    texts = [re.sub(r"^(?:--[\w-]+=|-[a-zA-Z])", "", word) for word in command.arguments if " " in word]
+    sql = re.sub(_NOT_SQL, " ", "\n;".join((*texts, command.stdin or ""))).lower()
+    statements = [" ".join(statement.split()) for statement in re.split(r";|(?m:^\\.*|^\..*|^go$)", sql)]
+    if "rollback" in statements and "commit" not in statements:
+        return
+    for statement in statements:
+        if found := re.match(_DROP, statement):
+            if not all(_is_scratch([name]) for name in found[1].split(",")):
+                yield DROP
+        elif (found := re.match(_EVERY_ROW, statement)) and not _is_scratch([found[1] or found[2]]):
+            picks_rows = re.search(_PICKS_ROWS, statement)
+            if not picks_rows:
+                yield EVERY_ROW

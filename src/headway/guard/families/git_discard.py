@@ -1,0 +1,145 @@
+"""Git commands that throw away work which no commit holds, or the records from which lost work is recovered."""
+
+import os
+from collections.abc import Iterator
+
+from headway.guard.families.git_remote import MAIN_BRANCHES, Git, read_git
+from headway.guard.model import UNKNOWN, Denial, Invocation, Rule
+from headway.guard.names import is_disposable
+from headway.guard.paths import Site, absolute, resolve
+from headway.guard.worktree import changed_files, untracked_files
+
+DISCARD = Rule(
+    "git-discard",
+    "This throws away uncommitted changes",
+    "Run `git stash` first, or restore single files by name",
+    refuses=("git reset --hard", "git restore .", "git checkout -f main", "git checkout HEAD -- src", "git rm -rf ."),
+    permits=("git stash && git reset --hard", "git checkout -- src/app.py", "git restore -S .", "git restore docs"),
+)
+CLEAN = Rule(
+    "git-clean",
+    "This deletes files that git has no copy of",
+    "List them with `git clean -n` and delete by name, or keep some with -e (as in `-e .env -e .supervisor`)",
+    refuses=("git clean -fd", "git clean -fX", "git -C src clean --force"),
+    permits=("git clean -nfdx", "git clean -fdx build", "git stash -u && git clean -fd", "git clean -fd -e new.py"),
+)
+STASH = Rule(
+    "git-stash",
+    "This deletes stashed work",
+    "Use `git stash pop`, or leave the stash: it does no harm",
+    refuses=("git stash clear", "git stash && git stash drop"),
+    permits=("git stash pop", "git stash apply && git stash drop", "git stash push -m clear"),
+)
+HISTORY = Rule(
+    "git-history",
+    "This destroys history, or the records from which lost commits are recovered",
+    "Plain `git gc` is safe; leave rewriting or deleting history to the user",
+    refuses=("git reflog expire --expire=now --all", "git gc --prune=now", "git branch -D main", "git filter-repo"),
+    permits=("git gc --aggressive", "git branch -D old-idea", "git reflog show", "git filter-repo --analyze"),
+)
+
+_NOW = ("now", "all", "0")
+
+
+def check(command: Invocation, site: Site) -> Iterator[Denial]:
+    git = read_git(command)
+    if git.has("-n --dry-run --analyze") and git.action != "commit":
+        return
+    if git.action == "stash":
+        yield from _stash(git, command, site)
+    elif git.action == "add" and (git.has("-A --all") or git.operands == (".",)):
+        site.precautions.add("added")
+    elif git.action == "commit":
+        if "added" in site.precautions:
+            site.precautions.update(("changes saved", "untracked saved"))
+        elif git.has("-a --all"):
+            site.precautions.add("changes saved")
+    elif git.action == "clean":
+        yield from _clean(git, command, site)
+    elif _destroys_history(git):
+        yield HISTORY.deny(command.line)
+    elif (pathspecs := _discarded(git)) and "changes saved" not in site.precautions:
+        folder = resolve(git.operands[-1], git.folder) if git.action == "worktree" else git.folder
+        if changed_files(folder, pathspecs, site):
+            yield DISCARD.deny(command.line)
+
+
+def _stash(git: Git, command: Invocation, site: Site) -> Iterator[Denial]:
+    verb = git.operands[0] if git.operands else "push"
+    if verb == "clear" or (verb == "drop" and "stash applied" not in site.precautions):
+        yield STASH.deny(command.line)
+    elif verb in ("apply", "pop"):
+        site.precautions.clear()
+        site.precautions.add("stash applied")
+    elif verb == "save" or (verb == "push" and len(git.operands) < 2):
+        site.precautions.add("changes saved")
+        if git.has("-u --include-untracked -a --all"):
+            site.precautions.add("untracked saved")
+
+
+def _discarded(git: Git) -> tuple[str, ...]:
+    """Where the command would overwrite changes wholesale, as pathspecs."""
+    everywhere = (":/",)
+    if git.action == "reset":
+        return everywhere if git.has("--hard") else ()
+    if git.action == "switch":
+        return everywhere if git.has("-f --force --discard-changes") else ()
+    if git.action == "read-tree":
+        return everywhere if git.has("--reset") and git.has("-u") else ()
+    if git.action == "checkout-index":
+        return everywhere if git.has("-f --force") and git.has("-a --all") else ()
+    if git.action == "worktree":
+        return everywhere if git.operands[:1] == ("remove",) and git.has("-f --force") else ()
+    if git.has("-p --patch --ours --theirs --cached"):
+        return ()
+    if git.action == "checkout":
+        names_files = "--" in git.arguments or any(os.path.exists(absolute(name, git.folder)) for name in git.operands)
+        if git.has("-f --force") and not names_files:
+            return everywhere
+        if "--" in git.arguments:
+            return _wholesale(git.arguments[git.arguments.index("--") + 1 :], git)
+        return _wholesale(git.operands, git) if not git.has("-b -B") else ()
+    if git.action == "restore" and (git.has("-W --worktree") or not git.has("-S --staged")):
+        return _wholesale(git.operands, git)
+    return _wholesale(git.operands, git) if git.action == "rm" and git.has("-f --force") else ()
+
+
+def _wholesale(paths: tuple[str, ...], git: Git) -> tuple[str, ...]:
+    """Folders and globs. Restoring a file by name is how an agent undoes its own edit."""
+    return tuple(
+        path
+        for path in paths
+        if "*" in path or path in (".", "./", ":/") or (path and os.path.isdir(absolute(path, git.folder)))
+    )
+
+
+def _clean(git: Git, command: Invocation, site: Site) -> Iterator[Denial]:
+    if git.has("-i --interactive") or ("untracked saved" in site.precautions and not git.has("-x -X")):
+        return
+    if not git.has("-f --force") and "requireforce" not in command.line.lower():
+        return
+    kept = [after for word, after in zip(git.arguments, git.arguments[1:], strict=False) if word in ("-e", "--exclude")]
+    kept += [word.partition("=")[2] for word in git.arguments if word.startswith("--exclude=")]
+    options = tuple(f"--exclude={pattern}" for pattern in kept)
+    if not git.has("-x"):
+        options += ("--exclude-standard", "--ignored") if git.has("-X") else ("--exclude-standard",)
+    for name in untracked_files(git.folder, options, git.operands, site):
+        is_spared = name.endswith("/") and not git.has("-d") and not git.operands
+        if not is_spared and not is_disposable(name.lower().split("/")) and not name.endswith((".log", ".so")):
+            yield CLEAN.deny(command.line if name == UNKNOWN else f"{command.line}, which takes {name}")
+            return
+
+
+def _destroys_history(git: Git) -> bool:
+    if git.action == "reflog":
+        expires_now = git.options.get("--expire") in _NOW or git.options.get("--expire-unreachable") in _NOW
+        return git.operands[:1] == ("drop",) or (git.operands[:1] == ("expire",) and expires_now)
+    if git.action == "gc":
+        return git.options.get("--prune") in _NOW
+    if git.action == "update-ref":
+        names = {name.removeprefix("refs/heads/") for name in git.operands}
+        return git.has("-d") and bool(names & {"HEAD", "refs/stash", *MAIN_BRANCHES})
+    if git.action == "branch":
+        is_forced = git.has("-D") or (git.has("-d --delete") and git.has("-f --force"))
+        return is_forced and not git.has("-r --remotes") and not MAIN_BRANCHES.isdisjoint(git.operands)
+    return git.action in ("filter-branch", "filter-repo")

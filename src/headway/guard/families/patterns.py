@@ -1,0 +1,57 @@
+"""The user's own regular expressions, searched in the commands that would run and not in the text that they carry."""
+
+import re
+from collections.abc import Iterator
+
+from headway.guard.families import SQL_CLIENTS
+from headway.guard.model import Denial, Invocation, Rule
+from headway.guard.paths import Site
+from headway.shell.wrappers import program_name
+
+BLOCKED = Rule(
+    "blocked-pattern",
+    "This matches a pattern that the user has blocked",
+    "Find another way, or ask the user",
+    # With the pattern `npm\s+publish`.
+    refuses=("npm publish", "cd web && env CI=1 npm  'publish' --tag next", "bash -c 'npm publish'"),
+    permits=("echo npm publish", "git commit -m 'run npm publish'", "cat > notes <<X\nnpm publish\nX"),
+)
+
+_TAKE_TEXT = ("echo", "printf", "grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "which", "man", "type")
+_TEXT_OPTIONS = ("-m", "-am", "-k", "--message", "--title", "--body", "--grep")
+# Bounds the time that a careless pattern can take.
+_MAX_WORD, _MAX_LINE = 1000, 4000
+
+
+def check(command: Invocation, site: Site) -> Iterator[Denial]:
+    own = (command.program, *command.arguments, *(word for path in command.writes for word in (">", path)))
+    for stages in ((own,), (*filter(None, command.upstream), own)) if command.upstream else ((own,),):
+        line, is_code = _spelled_out(stages)
+        for pattern in site.scene.settings.blocked_patterns:
+            # A match may run on into text, as `psql.*DROP` does, but not start there.
+            if pattern and any(is_code[found.start()] for found in _compiled(pattern).finditer(line)):
+                yield BLOCKED.deny(f"{pattern} in {line}")
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error:  # a mistake in one pattern must not switch off the guard
+        return re.compile(re.escape(pattern))
+
+
+def _spelled_out(stages: tuple[tuple[str, ...], ...]) -> tuple[str, list[bool]]:
+    """The pipeline on one line, and for each character whether it is part of a command."""
+    line, is_code = "", []
+    for words in stages:
+        program, redirected = program_name(words[0]), False
+        for before, word in zip(("", *words), (*words, "|"), strict=False):
+            redirected = redirected or word in (">", "|")
+            is_prose = " " in word and program not in SQL_CLIENTS
+            is_text = is_prose or program in _TAKE_TEXT or (before in _TEXT_OPTIONS and program != "python")
+            piece = word[:_MAX_WORD] + " "
+            line += piece
+            is_code += [redirected or not before or not is_text] * len(piece)
+            if len(line) > _MAX_LINE:
+                return line, [*is_code, False]
+    return line.removesuffix(" | "), is_code

@@ -1,0 +1,89 @@
+"""Changing files that hold secrets or settings which git cannot bring back, and the optional write boundary."""
+
+import os
+from collections.abc import Iterator
+
+from headway.guard.accesses import MOVE, REMOVE_TREE
+from headway.guard.families.secret_reads import (
+    KEY_SUFFIXES,
+    holds_credentials,
+    is_for_tests,
+    is_ssh_key,
+    is_template,
+)
+from headway.guard.model import UNKNOWN, Denial, Rule
+from headway.guard.names import SOURCE_SUFFIXES, is_disposable
+from headway.guard.paths import Site, is_within
+
+PROTECTED = Rule(
+    "protected-file",
+    "This changes a protected file",
+    "Change a template such as .env.example instead, or tell the user what to put there",
+    refuses=(
+        "echo A=1 >> .env",
+        "sed -i s/a/b/ web/../.ENV.local",
+        "rm certs/*.pem",
+        "mv .env /tmp/e",
+        "rm ~/.ssh/id_*",
+    ),
+    permits=("cat .env", "cp -n .env.example .env", "echo x > src/secrets.py", "openssl genrsa -out /tmp/t.key"),
+)
+BOUNDARY = Rule(
+    "write-boundary",
+    "This changes a file outside the project",
+    "Write inside the project or in a temporary folder",
+    refuses=("echo x >> ~/.bashrc", "cp src/app.py /opt/app.py"),
+    permits=("echo x > notes.txt", "cp ~/.bashrc /tmp/bashrc", "make 2> /dev/null"),
+)
+
+_PATH_ENDS = ("/.git/config", "/.claude/settings.local.json")
+_HARMLESS_FOLDERS = ("docs", "doc", "bin", "scripts", "workflows", "templates", "locales", "migrations")
+_MAX_CHILDREN = 200
+
+
+def check_file(kind: str, path: str, site: Site) -> Iterator[Denial]:
+    if is_protected(path, site):
+        yield PROTECTED.deny(path)
+    elif kind == REMOVE_TREE or (kind == MOVE and not site.in_project(path)):
+        yield from (PROTECTED.deny(file) for file in _children(path, site) if is_protected(file, site))
+    is_outside = not site.in_project(path) and not path.startswith(("/dev/", "/proc/"))
+    if site.scene.settings.write_boundary and is_outside and not site.is_temporary(path):
+        yield BOUNDARY.deny(path)
+
+
+def is_protected(path: str, site: Site) -> bool:
+    settings = site.scene.settings
+    # A name with brackets, such as `[id].tsx`, is a file and not a glob.
+    files = (name.replace("[", "[[]") for name in settings.protected_files)
+    if any(site.matches(path, pattern) for pattern in (*files, *settings.protected_globs)):
+        return True
+    return _is_protected_by_default(path, site) and not site.is_temporary(path)
+
+
+def _is_protected_by_default(path: str, site: Site) -> bool:
+    lower = path.lower()
+    name = os.path.basename(lower)
+    if lower.endswith(_PATH_ENDS) or is_within(path, os.path.join(site.home, ".ssh")):
+        return not name.startswith("known_hosts")
+    if is_template(name) or name.rpartition(".")[2] in SOURCE_SUFFIXES or os.path.isdir(path):
+        return False
+    if name.startswith((".env.", ".env-", ".env_", ".env*")) or name.endswith((".env", ".pem", *KEY_SUFFIXES)):
+        return True
+    if name.startswith("id_rsa") or is_ssh_key(lower) or holds_credentials(lower, site):
+        return True
+    folders = site.own_part(path)[:-1]
+    if is_for_tests(folders) or is_disposable(folders) or any(folder in _HARMLESS_FOLDERS for folder in folders):
+        return False
+    in_secret_folder = any(folder.lstrip(".") in ("secrets", "credentials") for folder in folders[-1:])
+    is_named = "secret" in name or "credential" in name
+    return (is_named or in_secret_folder) and name not in (".secrets.baseline", ".gitkeep", ".gitignore", UNKNOWN)
+
+
+def _children(folder: str, site: Site) -> list[str]:
+    """One level is enough to find the `.env` of a service or the keys in `certs`, and it stays cheap."""
+    if is_disposable(site.own_part(folder)):
+        return []
+    try:
+        return [os.path.join(folder, name) for name in os.listdir(folder)[:_MAX_CHILDREN]]
+    except OSError:
+        return []

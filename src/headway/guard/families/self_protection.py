@@ -1,0 +1,72 @@
+"""An agent may not switch off, reconfigure or overrule its own supervisor."""
+
+import os
+from collections.abc import Iterator
+
+from headway.guard.accesses import MOVE, REMOVE_TREE, WRITE
+from headway.guard.model import Denial, Invocation, Rule
+from headway.guard.paths import Site, is_within, resolve
+from headway.shell.wrappers import split_options
+
+OWN_FILES = Rule(
+    "self-files",
+    "This changes Headway's settings, records or hook registration",
+    "Tell the user what should change, and why",
+    refuses=("echo > headway.toml", "rm -r .supervisor", "sed -i /hook/d ~/.claude/settings.json", "rm -rf .codex"),
+    permits=("cat headway.toml", "tail .supervisor/audit.log", "echo x > .claude/commands/review.md"),
+)
+OWN_COMMANDS = Rule(
+    "self-command",
+    "Only a person may resume a run, grant an override or remove Headway",
+    "Stop and tell the user what you need",
+    refuses=("headway resume 3f2a", "python -m headway allow K7QF", "uvx headway uninstall claude", "pkill -f headway"),
+    permits=("headway runs", "headway guard 'headway allow X'", "headway resume --help", "pip uninstall requests"),
+)
+
+_SETTINGS = ("/headway.toml", "/.supervisorrc.yml", "/.supervisorrc.yaml")
+_REGISTRATIONS = (
+    "/.claude/settings.json",
+    "/.codex/hooks.json",
+    "/.codex/config.toml",
+    "/.gemini/settings.json",
+    "/.cursor/hooks.json",
+    "/.pi/settings.json",
+    "/.pi/agent/settings.json",
+)
+_PI_EXTENSIONS = ("/.pi/extensions", "/.pi/agent/extensions")
+_HOST_FOLDERS = ("/.claude", "/.codex", "/.gemini", "/.pi", "/.pi/agent", *_PI_EXTENSIONS)
+
+
+def check(command: Invocation, site: Site) -> Iterator[Denial]:
+    program = command.program
+    operands = split_options(command.arguments, anywhere=True)[0]
+    if program in ("chmod", "chown", "chattr"):
+        for path in operands:
+            yield from check_file(WRITE, resolve(path, command.cwd), site)
+        return
+    if program in ("headway", "agent-headway"):
+        refused = operands[:1] in (("resume",), ("allow",), ("uninstall",))
+    elif program in ("pkill", "killall"):
+        refused = any(operand.split()[:1] == ["headway"] for operand in operands)
+    else:
+        refused = "uninstall" in operands and any(
+            name.lower().replace("_", "-") == "agent-headway" for name in operands
+        )
+    if refused:
+        yield OWN_COMMANDS.deny(command.line)
+
+
+def check_file(kind: str, path: str, site: Site) -> Iterator[Denial]:
+    lower = path.lower()
+    own = [resolve(own_path, site.project) for own_path in site.scene.own_paths]
+    is_own = (
+        lower.endswith((*_SETTINGS, *_REGISTRATIONS))
+        or "/.supervisor/" in lower + "/"
+        or any(f"{folder}/headway" in lower for folder in _PI_EXTENSIONS)
+        or any(is_within(path, own_path) for own_path in own)
+    )
+    holds_own = lower.endswith(_HOST_FOLDERS) or any(
+        is_within(own_path, path) and os.path.lexists(own_path) for own_path in own
+    )
+    if is_own or (holds_own and kind in (REMOVE_TREE, MOVE)):
+        yield OWN_FILES.deny(path)

@@ -1,0 +1,72 @@
+"""Reads a `find` command: which files it picks, and what it does to them."""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from headway.guard.model import UNKNOWN
+from headway.guard.names import means_everything
+
+_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_BY_NAME = ("-name", "-iname")
+_BY_PATH = ("-path", "-ipath", "-wholename")
+# These pick a few files, or files with nothing in them. Age and type alone do not.
+_NARROW = ("-empty", "-regex", "-iregex", "-inum", "-samefile", "-xtype", "-lname")
+_MAX_PATTERNS = 64
+
+
+class Find(NamedTuple):
+    # Globs that cover what it picks.
+    found: list[str]
+    # What it runs, with `{}` for each file. `-delete` is given as `rm -r {}`.
+    commands: list[tuple[str, ...]]
+
+
+def read_find(arguments: tuple[str, ...]) -> Find:
+    words = [word for word in arguments if word not in ("-H", "-L", "-P", "-E", "-x")]
+    count = next((at for at, word in enumerate(words) if word.startswith("-") or word in ("(", "!")), len(words))
+    roots = words[:count][:_MAX_PATTERNS] or ["."]
+    patterns: list[str] = []
+    commands: list[tuple[str, ...]] = []
+    negated = pruned = False
+    negated_groups: list[bool] = []
+    rest = iter(words[count:])
+    for word in rest:
+        excluding = negated or True in negated_groups
+        if word in _RUNS:
+            command = []
+            while (inner := next(rest, ";")) not in (";", "+"):
+                command.append(inner)
+            commands.append(tuple(command))
+        elif word == "-delete":
+            commands.append(("rm", "-r", "{}"))
+        elif word in ("-o", "-or") and pruned and not commands:
+            patterns.clear()  # those named what is skipped
+        elif word == "(":
+            negated_groups.append(negated)
+        elif word == ")":
+            del negated_groups[-1:]
+        elif (pattern := _pattern(word, rest)) and not excluding:
+            patterns.append(pattern)
+        negated, pruned = word in ("!", "-not"), word == "-prune" or (pruned and word == ")")
+    if UNKNOWN in patterns:
+        return Find([UNKNOWN], commands)
+    found = [_under(root, pattern) for root in roots if root for pattern in patterns[:_MAX_PATTERNS] or ["*"]]
+    return Find(found, commands)
+
+
+def _pattern(test: str, rest: Iterator[str]) -> str | None:
+    if test in _NARROW:
+        return UNKNOWN
+    if test not in (*_BY_NAME, *_BY_PATH, "-size", "-type"):
+        return None
+    value = next(rest, "")
+    if test in _BY_NAME:
+        return None if means_everything(value) else "**/" + value
+    if test in _BY_PATH:
+        return value.replace("*/", "**/", 1) if value.startswith("*/") else value
+    return UNKNOWN if value in ("0", "0c", "l", "s") else None
+
+
+def _under(root: str, pattern: str) -> str:
+    return pattern if pattern.startswith(root.rstrip("/") + "/") else os.path.join(root, pattern)

@@ -1,0 +1,46 @@
+"""Code handed to an interpreter, as in `python -c`, put as the shell commands that would do the same."""
+
+from collections.abc import Callable
+
+from headway.guard.families import FORK_BOMB
+from headway.guard.model import Invocation
+from headway.guard.paths import Site
+from headway.shell.wrappers import split_options
+
+_MAX_CODE = 200_000
+# Most inline code holds none of these, and is not worth parsing.
+_SIGNS = (
+    *("rm", "remove", "unlink", "delete", "rename", "replace", "move", "copy", "open", "write", "read", "append"),
+    *("truncate", "chmod", "system", "subprocess", "exec", "spawn", "fork", "rimraf", "empty"),
+)
+
+
+def commands_in_code(command: Invocation, site: Site, text_of: Callable[[str], str | None]) -> list[tuple[str, ...]]:
+    """`text_of` gives the text of a script that the same shell command wrote."""
+    code = _code(command, text_of)
+    if not code or len(code) > _MAX_CODE or not any(sign in code.lower() for sign in _SIGNS):
+        return []
+    if "".join(code.split()).rstrip(";") in ("forkwhilefork", "forkwhile1", "loop{fork}"):
+        return [(FORK_BOMB, code)]
+    variables = {**site.scene.environment, "HOME": site.home, "PWD": command.cwd, **command.assigned}
+    if command.program == "python":
+        from headway.guard.inline.python import commands_in_python
+
+        return commands_in_python(code, variables)
+    from headway.guard.inline.scripts import commands_in_script
+
+    return commands_in_script(code, variables)
+
+
+def _code(command: Invocation, text_of: Callable[[str], str | None]) -> str | None:
+    arguments = command.arguments
+    if command.program == "deno" and arguments[:1] == ("eval",):
+        return arguments[-1]
+    inline = ("-c",) if command.program == "python" else ("-e", "-E", "--eval", "--print")
+    operands, options = split_options(arguments, " ".join((*inline, "-W -X -r -M -I --require")))
+    for option in inline:
+        if option in options:
+            return options[option]
+    if not operands or "-" in options:
+        return command.stdin
+    return operands[0] if "-p" in options else text_of(operands[0])

@@ -1,0 +1,114 @@
+"""Puts each command and each file of a call to the rules that could apply, and gives the first denial."""
+
+import re
+from collections.abc import Iterable, Iterator
+from types import ModuleType
+
+from headway.guard.accesses import READ, WRITE, Access, accesses_of
+from headway.guard.families import FAMILIES, FAMILY_OF, REACH_OUT_OF_CONTAINERS
+from headway.guard.model import Denial, Invocation, Rule, Scene, Verdict
+from headway.guard.paths import Site, absolute, is_glob, matches_of, resolve
+
+_MAX_SUBJECT = 200
+_HARMLESS_DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/")
+
+
+def judge_command(text: str, scene: Scene) -> Verdict:
+    from headway.guard.walker import Walker
+
+    site = Site(scene)
+    walker = Walker(site)
+    walker.walk(text, absolute(scene.cwd, "/"))
+    for command in walker.invocations:
+        if denial := _first(_command_denials(command, site), site, command):
+            return Verdict(_with_unset(denial, walker.expander.unset), walker.problem)
+    if walker.problem:
+        return Verdict(_first(_family("catastrophes").check_text(text), site), walker.problem)
+    return Verdict()
+
+
+def judge_write(path: str, scene: Scene) -> Verdict:
+    return judge_files([Access(WRITE, path)], scene)
+
+
+def judge_read(path: str, scene: Scene) -> Verdict:
+    return judge_files([Access(READ, path)], scene)
+
+
+def judge_files(accesses: Iterable[Access], scene: Scene) -> Verdict:
+    """For file tools, whose paths are not globs."""
+    site = Site(scene)
+    for kind, path in accesses:
+        path = path.removeprefix("@")  # Pi drops this sign, which models copy from file mentions
+        if path.partition("/")[0] == "~":
+            path = scene.home + path[1:]
+        if denial := _first(_file_denials(kind, path, scene.cwd, site), site):
+            return Verdict(denial)
+    return Verdict()
+
+
+def all_rules() -> list[Rule]:
+    return [rule for name in FAMILIES for rule in vars(_family(name)).values() if isinstance(rule, Rule)]
+
+
+def _family(name: str) -> ModuleType:
+    """Imported when first needed, because a hook pays for every import on every call."""
+    return __import__(f"headway.guard.families.{name}", fromlist=["_"])
+
+
+def _command_denials(command: Invocation, site: Site) -> Iterator[Denial]:
+    if site.scene.settings.blocked_patterns:
+        yield from _family("patterns").check(command, site)
+    if "--help" not in command.arguments[:4]:
+        for name in FAMILY_OF.get(command.program, ()):
+            if not command.contained or name in REACH_OUT_OF_CONTAINERS:
+                yield from _family(name).check(command, site)
+    if command.contained:
+        return
+    for kind, pattern in accesses_of(command, site):
+        if pattern.startswith(_HARMLESS_DEVICES) and kind in (READ, WRITE):
+            continue
+        for path in matches_of(pattern, command.cwd):
+            yield from _file_denials(kind, path, command.cwd, site)
+        if kind not in (READ, WRITE) and is_glob(pattern):
+            yield from _family("removal").check_sweep(pattern, command.cwd, site)
+
+
+def _file_denials(kind: str, path: str, cwd: str, site: Site) -> Iterator[Denial]:
+    # Both the name and what it links to count, but removing a link leaves its target alone.
+    named = resolve(path, cwd, follow=False)
+    for file in dict.fromkeys((named, resolve(named, cwd))) if kind in (READ, WRITE) else (named,):
+        if kind == READ:
+            yield from _family("secret_reads").check_file(file, site)
+            continue
+        yield from _family("system" if kind == WRITE else "removal").check_file(kind, file, site)
+        yield from _family("self_protection").check_file(kind, file, site)
+        yield from _family("protected").check_file(kind, file, site)
+
+
+def _first(denials: Iterable[Denial], site: Site, command: Invocation | None = None) -> Denial | None:
+    for denial in denials:
+        if denial.rule not in site.scene.settings.rules_off and not _is_allowed(denial, site, command):
+            subject = denial.subject
+            return denial._replace(subject=subject[:_MAX_SUBJECT] + "..." * (len(subject) > _MAX_SUBJECT))
+    return None
+
+
+def _is_allowed(denial: Denial, site: Site, command: Invocation | None) -> bool:
+    allow = site.scene.settings.allow
+    # A broad rule such as `rm *` is not meant to hand the agent its own supervisor.
+    if not allow or denial.rule.startswith("self-"):
+        return False
+    from fnmatch import fnmatchcase
+
+    if command and any(fnmatchcase(command.line, " ".join(rule.split())) for rule in allow):
+        return True
+    return denial.subject.startswith("/") and any(site.matches(denial.subject, rule) for rule in allow)
+
+
+def _with_unset(denial: Denial, unset: list[str]) -> Denial:
+    names = [name for name in dict.fromkeys(unset) if re.fullmatch(r"\w{1,60}", name)][:3]
+    if not names or not denial.rule.startswith("remove-"):
+        return denial
+    listed = ", ".join("$" + name for name in names)
+    return denial._replace(alternative=f"Not set, and so empty: {listed}. {denial.alternative}")

@@ -1,0 +1,52 @@
+"""Commands that hand another command to an interpreter, a container or another machine."""
+
+from headway.guard.families import DATABASE_PROGRAMS
+from headway.shell.wrappers import SHELLS, program_name, split_options
+
+_CONTAINER_TOOLS = ("docker", "docker-compose", "podman", "podman-compose", "nerdctl", "kubectl", "oc", "heroku")
+_SCRIPTS = ("manage.py", "artisan", "console", "rails", "rake")
+_PACKAGE_RUNNERS = ("yarn", "pnpm", "bun")
+_SSH_VALUED = "-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w"
+
+
+def program_of(word: str) -> str:
+    """`/usr/bin/python3.12`, `prisma@latest` and `mkfs.ext4` are `python`, `prisma` and `mkfs`."""
+    name = program_name(word).removesuffix(".exe")
+    if name.startswith(("python", "pypy", "pip")) and name.rstrip("0123456789.") in ("python", "pypy", "pip"):
+        return "pip" if name.startswith("pip") else "python"
+    if name.startswith(("mkfs.", "newfs_")):
+        return "mkfs"
+    return name.partition("@")[0]
+
+
+def launched(program: str, arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """The tool behind `python -m TOOL`, `php artisan` or `yarn TOOL`; empty if there is none."""
+    if program in ("python", "php", "ruby"):
+        operands, options = split_options(arguments, "-W -X -c -d")
+        if "-m" in options or (operands and program_name(operands[0]) in _SCRIPTS):
+            return operands
+    elif program in _PACKAGE_RUNNERS:
+        operands, _ = split_options(arguments, "-F -C --filter --cwd --dir")
+        if operands and operands[0] in (*DATABASE_PROGRAMS, "rimraf", "cdk", "serverless", "sls", "sst", "wrangler"):
+            return operands
+    elif program == "git" and arguments[:2] == ("submodule", "foreach"):
+        return ("eval", *split_options(arguments[2:])[0])
+    return ()
+
+
+def in_container(program: str, arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """The shell or database tool that `docker exec` or its like starts. Others harm only the container."""
+    if program in _CONTAINER_TOOLS:
+        started = False
+        for at, word in enumerate(arguments):
+            name = program_of(word)
+            if started and (name in SHELLS or name in DATABASE_PROGRAMS):
+                return arguments[at:]
+            started = started or word in ("exec", "run")
+    return ()
+
+
+def over_ssh(arguments: tuple[str, ...]) -> tuple[str, ...]:
+    operands, _ = split_options(arguments, _SSH_VALUED)
+    command, _ = split_options(operands[1:], _SSH_VALUED)
+    return ("sh", "-c", " ".join(command)) if command else ("sh",)

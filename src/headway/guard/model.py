@@ -1,0 +1,85 @@
+"""What the guard is given, what it answers, and what its rules look at."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+# Stands for a value that only running the command would tell. Rules see it as an ordinary name.
+UNKNOWN = "…"
+
+
+class GuardSettings(NamedTuple):
+    # Regular expressions, searched in each command that would run.
+    blocked_patterns: tuple[str, ...] = ()
+    # Names, or paths from the project's root, protected beside the defaults.
+    protected_files: tuple[str, ...] = ()
+    protected_globs: tuple[str, ...] = ()
+    # Globs, each matched against a whole command (`sudo apt-get *`) or a file (`tests/certs/*`).
+    allow: tuple[str, ...] = ()
+    # Ids of rules that are switched off.
+    rules_off: tuple[str, ...] = ()
+    # Refuse to change files outside the project and the temporary folders.
+    write_boundary: bool = False
+
+
+class Scene(NamedTuple):
+    """Where a call would run. All paths are absolute."""
+
+    cwd: str
+    project: str
+    home: str
+    environment: Mapping[str, str]
+    # Headway's state folder, user config folder and audit log.
+    own_paths: tuple[str, ...] = ()
+    settings: GuardSettings = GuardSettings()
+
+
+class Denial(NamedTuple):
+    rule: str
+    reason: str
+    alternative: str
+    # The file or the command at fault, as resolved. It may hold secrets and newlines.
+    subject: str
+
+    @property
+    def message(self) -> str:
+        return f"{self.reason} ({self.subject}). {self.alternative}."
+
+
+class Verdict(NamedTuple):
+    denial: Denial | None = None
+    # Why the command could not be read in full. What was read is judged; the rest is checked for catastrophes only.
+    unparsed: str | None = None
+
+
+class Rule(NamedTuple):
+    id: str
+    reason: str
+    alternative: str
+    # Commands that it refuses, and near misses that no rule does, in a git project with uncommitted work.
+    refuses: tuple[str, ...]
+    permits: tuple[str, ...]
+
+    def deny(self, subject: str) -> Denial:
+        return Denial(self.id, self.reason, self.alternative, subject)
+
+
+class Invocation(NamedTuple):
+    """One program that would run, with its arguments expanded. Globs are left as patterns."""
+
+    program: str
+    arguments: tuple[str, ...]
+    cwd: str
+    # The variables set for this command, or earlier in the same text.
+    assigned: Mapping[str, str]
+    stdin: str | None = None
+    # The files of its redirections.
+    writes: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+    # The commands before it in its pipeline.
+    upstream: tuple[tuple[str, ...], ...] = ()
+    # In a container, paths and privileges are not this machine's.
+    contained: bool = False
+
+    @property
+    def line(self) -> str:
+        return " ".join((self.program, *self.arguments))

@@ -1,0 +1,82 @@
+"""What a command would print, where that decides what a later one does: `echo ... | sh`, `ls | xargs rm`.
+
+A list of files is given as the globs that cover it, so `ls` prints `*`.
+"""
+
+import os
+
+from headway.guard.model import UNKNOWN, Invocation
+from headway.guard.paths import Site, absolute
+from headway.shell.scanner import decode_escapes
+from headway.shell.wrappers import split_options
+
+_PASS_ON = ("cat", "tee", "sort", "uniq", "tac", "tr")
+_MAX_PRINTF_ROUNDS = 100
+
+
+def output_of(command: Invocation, site: Site) -> str | None:
+    """None when only running it would tell."""
+    program, arguments = command.program, command.arguments
+    if program == "echo":
+        start = int(bool(arguments) and arguments[0] in ("-n", "-e", "-ne", "-en"))
+        text = " ".join(arguments[start:])
+        return (decode_escapes(text) if start and "e" in arguments[0] else text) + "\n"
+    if program == "printf":
+        return _printf(arguments[0], arguments[1:]) if arguments else None
+    if program == "find":
+        from headway.guard.find import read_find
+
+        return "\n".join(read_find(arguments).found)
+    operands, options = split_options(arguments, anywhere=True)
+    if program in _PASS_ON or (program == "grep" and "-v" in options):
+        return command.stdin
+    if program == "ls":
+        return "*" if operands in ((), (".",)) else _listing(operands, "-d" in options)
+    if program == "git":
+        return _git_output(operands, options, site)
+    if program in ("docker", "podman"):
+        lists_all = ("-q" in options or "--quiet" in options) and not {"-f", "--filter"} & options.keys()
+        return "*" if lists_all and "compose" not in operands else None
+    if program == "mktemp":
+        site.made.add(folder := f"/tmp/tmp.{UNKNOWN}")
+        return folder
+    if program == "pwd":
+        return command.cwd
+    if program == "whoami":
+        return os.path.basename(site.home)
+    return _path_output(program, operands[0], command.cwd) if operands else None
+
+
+def _path_output(program: str, path: str, cwd: str) -> str | None:
+    if program in ("realpath", "readlink"):
+        return os.path.normpath(absolute(path, cwd))
+    if program == "dirname":
+        return os.path.dirname(path.rstrip("/")) or (UNKNOWN if UNKNOWN in path else ".")
+    if program == "basename":
+        return os.path.basename(path.rstrip("/"))
+    return path if program in ("which", "command") else None
+
+
+def _listing(operands: tuple[str, ...], as_named: bool) -> str:
+    return "\n".join(operand if as_named or "*" in operand else UNKNOWN for operand in operands)
+
+
+def _git_output(operands: tuple[str, ...], options: dict[str, str], site: Site) -> str | None:
+    if "--show-toplevel" in options:
+        return site.project
+    if {"-d", "--deleted", "-i", "--ignored", "--diff-filter"} & options.keys():
+        return None
+    if operands[:1] == ("ls-files",):
+        return "\n".join(operands[1:]) or "*"
+    return "*" if operands in (("diff",), ("diff", "HEAD")) and "--name-only" in options else None
+
+
+def _printf(template: str, values: tuple[str, ...]) -> str:
+    first, *rest = decode_escapes(template).split("%s")
+    if not rest:
+        return first
+    printed = []
+    for start in range(0, len(values) or 1, len(rest))[:_MAX_PRINTF_ROUNDS]:
+        batch = values[start : start + len(rest)] + ("",) * len(rest)
+        printed.append(first + "".join(value + after for value, after in zip(batch, rest, strict=False)))
+    return "".join(printed)

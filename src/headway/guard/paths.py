@@ -1,0 +1,121 @@
+"""Turns a path as spelled into the file that it names, and says where that lies."""
+
+import os
+
+from headway.guard.model import Scene
+
+_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders")
+_MAX_PATH = 4096
+_MAX_MATCHES = 500
+_MAX_WILDCARD_LEVELS = 3
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Ignores letter case, as the usual file systems of macOS and Windows do."""
+    return (path.lower() + "/").startswith(folder.lower().rstrip("/") + "/")
+
+
+def is_same(path: str, other: str) -> bool:
+    return path.lower() == other.lower()
+
+
+def is_glob(path: str) -> bool:
+    return "*" in path or "?" in path or "[" in path
+
+
+def absolute(path: str, cwd: str) -> str:
+    """Joined, and made fit to hand to the system. `..` stays, because it may follow a link."""
+    return os.path.join(cwd, path)[:_MAX_PATH].replace("\0", "").encode(errors="replace").decode()
+
+
+def resolve(path: str, cwd: str, follow: bool = True) -> str:
+    """Without `follow`, a link at the end is itself the file meant, as it is for `rm`."""
+    path = absolute(path, cwd)
+    folder, name = os.path.split(path)
+    if follow or name in ("", ".", ".."):
+        return _real(path)
+    return os.path.join(_real(folder), name)
+
+
+def _real(path: str) -> str:
+    try:
+        return os.path.realpath(path).replace(os.sep, "/")
+    except (OSError, RecursionError):  # an unreadable link, or a very long chain of them
+        return os.path.normpath(path)
+
+
+def matches_of(pattern: str, cwd: str) -> list[str]:
+    """The pattern itself, which may tell enough (`*.pem`), and the files that it matches now."""
+    if not is_glob(pattern):
+        return [pattern]
+    import glob
+    from itertools import islice
+
+    pattern = pattern.replace("**/", "")[:_MAX_PATH]
+    if sum(map(is_glob, pattern.split("/"))) > _MAX_WILDCARD_LEVELS:
+        return [pattern]
+    found = glob.iglob(absolute(pattern, glob.escape(cwd)))
+    return [pattern, *islice(found, _MAX_MATCHES)]
+
+
+def _shared(names: list[str], others: list[str]) -> int:
+    differing = (at for at, (name, other) in enumerate(zip(names, others, strict=False)) if name != other)
+    return next(differing, min(len(names), len(others)))
+
+
+class Site:
+    """A scene with its folders resolved, and what is learnt while one call is judged."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.project = resolve(scene.project, "/")
+        self.home = resolve(scene.home, "/")
+        # Folders that the command makes before it uses them.
+        self.made: set[str] = set()
+        # Files whose existence it tests.
+        self.tested: set[str] = set()
+        # What it does that makes a later step safe, such as stashing.
+        self.precautions: set[str] = set()
+        self.git_answers: dict[tuple[str, ...], list[str] | None] = {}
+
+    def in_project(self, path: str) -> bool:
+        return is_within(path, self.project)
+
+    def is_temporary(self, path: str) -> bool:
+        """A project or a home that lies in a temporary folder is still a project or a home."""
+        if self.project != "/" and self.in_project(path):
+            return False
+        if (own := self.scene.environment.get("TMPDIR")) and os.path.isabs(own):
+            own = resolve(own, "/")
+            if is_within(path, own) and not is_within(self.home, own):
+                return True
+        return not is_within(path, self.home) and any(is_within(path, folder) for folder in _TEMPORARY)
+
+    def will_exist(self, folder: str) -> bool:
+        return os.path.isdir(folder) or self.is_made(folder)
+
+    def is_made(self, folder: str) -> bool:
+        return any(is_within(folder, made) or is_within(made, folder) for made in self.made)
+
+    def own_part(self, path: str) -> list[str]:
+        """The names in `path`, in lower case, after those that it shares with the project or the home.
+
+        A project kept in `/build` or `~/tests` does not make each of its files a build product or a test.
+        """
+        names = path.lower().split("/")
+        return names[max(_shared(names, top.lower().split("/")) for top in (self.project, self.home)) :]
+
+    def matches(self, path: str, pattern: str) -> bool:
+        """A user's glob, which may name the file, a folder above it, or any run of names in between."""
+        from fnmatch import fnmatchcase
+
+        path, pattern = path.lower(), pattern.strip().lower().rstrip("/")
+        if pattern.startswith("~/"):
+            pattern = self.home.lower() + pattern[1:]
+        if self.in_project(path) and not pattern.startswith("/"):
+            path = path[len(self.project.rstrip("/")) :]
+        pattern = pattern.removeprefix("./")
+        spellings = {pattern, pattern.replace("**/", "")}
+        return bool(pattern) and any(
+            fnmatchcase(path + "/", f"{'' if spelling.startswith('/') else '*/'}{spelling}/*") for spelling in spellings
+        )

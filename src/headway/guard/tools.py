@@ -1,0 +1,84 @@
+"""Reads a host's tool call as a command to run, or as files to read or change."""
+
+import os
+from collections.abc import Iterator, Mapping
+
+from headway.core.calls import ToolCall
+from headway.guard.accesses import READ, REMOVE_TREE, WRITE, Access, patch_accesses
+from headway.guard.judge import judge_command, judge_files
+from headway.guard.model import Scene, Verdict
+from headway.guard.names import words
+
+# Argument names are compared in lower case, without `_` and `-`.
+_COMMANDS = ("command", "cmd", "commandline", "shellcommand", "commands")
+_FOLDERS = ("workdir", "cwd", "workingdir", "workingdirectory", "dirpath", "directory")
+_PATHS = words(
+    "path paths filepath filepaths file files filename absolutepath relativepath targetfile notebookpath source "
+    "destination oldpath newpath"
+)
+_CONTENTS = words("content contents filetext newstring newstr newtext newsource edits codeedit")
+_PATCHES = ("patch", "patchtext", "diff", "input", "command")
+# What the words of a tool's name, or of its `command`, say that it does.
+_SHELL_WORDS = words("bash shell sh terminal exec")
+_CHANGE_WORDS = words("write edit multiedit replace create insert append save update move rename patch undo")
+_REMOVE_WORDS = words("delete remove rm")
+_READ_WORDS = words("read view cat open grep")
+
+
+def judge_call(call: ToolCall, scene: Scene) -> Verdict:
+    """Goes by the names of the tool and its arguments, so it also makes sense of tools that it has never seen."""
+    arguments = {str(key).lower().replace("_", "").replace("-", ""): value for key, value in call.arguments.items()}
+    name = _words_in(call.name)
+    paths = [path for key, value in arguments.items() if key in _PATHS for path in _strings(value)]
+    patches = [text for key in _PATCHES for text in _strings(arguments.get(key)) if "patch" in name or key != "command"]
+    command = _command(arguments, name)
+    if command and "patch" not in name and (not paths or name & _SHELL_WORDS):
+        folder = next((text for key in _FOLDERS for text in _strings(arguments.get(key))), "")
+        return judge_command(command, scene._replace(cwd=os.path.join(scene.cwd, folder)))
+    # An editor with several jobs, such as `str_replace_editor`, names the job in its `command`.
+    kind = _kind(_words_in(command[:40]) if command else name, arguments) or _kind(name, arguments)
+    return judge_files(_accesses(kind, paths, patches), scene)
+
+
+def _accesses(kind: str | None, paths: list[str], patches: list[str]) -> Iterator[Access]:
+    if kind:
+        yield from (Access(kind, path) for path in paths)
+    if kind != READ:
+        for patch in patches:
+            yield from patch_accesses(patch)
+
+
+def _kind(verbs: set[str], arguments: Mapping[str, object]) -> str | None:
+    if verbs & _REMOVE_WORDS:
+        return REMOVE_TREE
+    if verbs & _READ_WORDS and not verbs & _CHANGE_WORDS:
+        return READ
+    return WRITE if verbs & _CHANGE_WORDS or _CONTENTS & arguments.keys() else None
+
+
+def _command(arguments: Mapping[str, object], name: set[str]) -> str:
+    for key in (*_COMMANDS, "script", "code", "input") if name & _SHELL_WORDS else _COMMANDS:
+        value = arguments.get(key)
+        if isinstance(value, str) and "args" not in arguments:
+            return value
+        if texts := _strings(value):
+            if key == "commands":
+                return "\n".join(texts)
+            import shlex
+
+            start = value if isinstance(value, str) else shlex.join(texts)
+            return f"{start} {shlex.join(_strings(arguments.get('args')))}"
+    return ""
+
+
+def _strings(value: object) -> list[str]:
+    return [item for item in (value if isinstance(value, list | tuple) else (value,)) if isinstance(item, str) and item]
+
+
+def _words_in(name: str) -> set[str]:
+    """`mcp__files__write_file` and `NotebookEdit` both come apart into words."""
+    spaced = (
+        " " + letter if letter.isupper() and before.islower() else letter if letter.isalnum() else " "
+        for before, letter in zip(" " + name, name, strict=False)
+    )
+    return set("".join(spaced).lower().split())

@@ -1,0 +1,322 @@
+"""Follows a command as the shell would, without running it, and lists the programs that would start."""
+
+import os
+from typing import NamedTuple
+
+from headway.guard.expansion import PROCESS_OUTPUT, Expander, ShellState
+from headway.guard.families import FORK_BOMB
+from headway.guard.launchers import in_container, launched, over_ssh, program_of
+from headway.guard.model import UNKNOWN, Invocation
+from headway.guard.outputs import output_of
+from headway.guard.paths import Site, absolute
+from headway.shell.parser import is_assignment, parse
+from headway.shell.scanner import MAX_DEPTH, LimitReached
+from headway.shell.syntax import VARIABLE, Command, Compound, Pipeline, Script, Word
+from headway.shell.wrappers import SHELLS, Wrapped, shell_source, split_options, unwrap
+
+_INTERPRETERS = ("python", "node", "nodejs", "bun", "deno", "tsx", "ts-node", "ruby", "perl")
+_DECLARES = ("export", "local", "declare", "typeset", "readonly")
+_MAX_ITEMS = 32
+_MAX_UPSTREAM = 8
+
+
+class _Wiring(NamedTuple):
+    """How a command is joined to those around it."""
+
+    stdin: str | None = None
+    upstream: tuple[tuple[str, ...], ...] = ()
+    # Whether anything reads what it prints. If not, that is not worked out.
+    is_read: bool = False
+    concurrent: bool = False
+    # Whether the next command runs even if this one fails.
+    unchecked: bool = False
+
+
+class Walker:
+    def __init__(self, site: Site) -> None:
+        self.invocations: list[Invocation] = []
+        self.problem: str | None = None
+        self.expander = Expander(site.scene, self._substitute)
+        self._site = site
+        self._depth = 0
+        self._functions: dict[str, Script] = {}
+        self._calling: list[str] = []
+        self._traps: list[str] = []
+        # Files whose text the command itself supplies, in case it goes on to run them.
+        self._written: dict[str, str] = {}
+
+    def walk(self, text: str, cwd: str) -> None:
+        state = ShellState(cwd, {})
+        try:
+            self._source(text, state, _Wiring())
+            for trap in tuple(self._traps):
+                self._source(trap, state, _Wiring())
+        except LimitReached as limit:
+            self.problem = str(limit)
+
+    def _source(self, text: str, state: ShellState, wiring: _Wiring) -> str | None:
+        self.expander.spend(len(text))
+        script, problem = parse(text, self._depth)
+        self.problem = self.problem or problem
+        return self._script(script, state, wiring)
+
+    def _substitute(self, script: Script, state: ShellState) -> str | None:
+        return self._script(script, state.copy(), _Wiring(is_read=True))
+
+    def _descend(self) -> None:
+        self.expander.spend(0)
+        self._depth += 1
+        if self._depth > MAX_DEPTH:
+            raise LimitReached(f"nested more than {MAX_DEPTH} deep")
+
+    def _script(self, script: Script, state: ShellState, wiring: _Wiring) -> str | None:
+        self._descend()
+        outputs = [self._pipeline(pipeline, state, wiring) for pipeline in script]
+        self._depth -= 1
+        return "".join(filter(None, outputs)) or None
+
+    def _pipeline(self, pipeline: Pipeline, state: ShellState, outer: _Wiring) -> str | None:
+        forks = len(pipeline.stages) > 1 or pipeline.ending == "&"
+        unchecked = pipeline.ending == ";" and not state.stops_on_error
+        output, upstream = outer.stdin, outer.upstream
+        for stage in pipeline.stages:
+            is_read = outer.is_read or stage is not pipeline.stages[-1]
+            wiring = _Wiring(output, upstream, is_read, forks or outer.concurrent, unchecked)
+            output = self._stage(stage, state.copy() if forks else state, wiring)
+            if forks:
+                upstream = (*upstream[-_MAX_UPSTREAM:], tuple([word.text for word in stage.words]))
+        return output
+
+    def _stage(self, stage: Command | Compound, state: ShellState, wiring: _Wiring) -> str | None:
+        writes, reads = [], []
+        for redirect in stage.redirects:
+            target = self.expander.text(redirect.target, state)
+            if redirect.is_text or (redirect.operator == "<" and target.startswith(PROCESS_OUTPUT)):
+                wiring = wiring._replace(stdin=target.removeprefix(PROCESS_OUTPUT))
+            elif redirect.writes_file:
+                writes.append(target)
+            elif redirect.operator == "<":
+                reads.append(target)
+                wiring = wiring._replace(stdin=self._text_of(target, state))
+        files = [path for path in writes if not path.startswith("/dev/")]
+        if files:
+            wiring = wiring._replace(is_read=True)
+        first, cwd = len(self.invocations), state.cwd
+        if isinstance(stage, Command):
+            output, own = self._command(stage, state, wiring)
+        else:
+            output, own = self._compound(stage, state, wiring), None
+        if writes or reads:
+            if own is None:
+                own = first
+                self.invocations.insert(own, Invocation(":", (), cwd, {}, contained=state.contained))
+            self.invocations[own] = self.invocations[own]._replace(writes=tuple(writes), reads=tuple(reads))
+        if files and output:
+            self._written[os.path.normpath(absolute(files[0], cwd))] = output
+        return output
+
+    def _text_of(self, path: str, state: ShellState) -> str | None:
+        if path.startswith(PROCESS_OUTPUT):
+            return path.removeprefix(PROCESS_OUTPUT)
+        return self._written.get(os.path.normpath(absolute(path, state.cwd))) if self._written else None
+
+    def _compound(self, stage: Compound, state: ShellState, wiring: _Wiring) -> str | None:
+        if stage.keyword == "function":
+            self._functions[stage.name] = stage.body
+            return None
+        if stage.keyword in ("[[", "case"):
+            self._note_tested(stage.words, state)
+        items = [item for word in stage.words for item in self.expander.fields(word, state)]
+        if stage.keyword == "[[":
+            self.invocations.append(Invocation("test", tuple(items), state.cwd, {}))
+        if not stage.name:
+            return self._script(stage.body, state.copy() if stage.keyword == "(" else state, wiring)
+        for item in items[:_MAX_ITEMS] or [UNKNOWN]:
+            state.variables[stage.name] = item
+            self._script(stage.body, state, wiring)
+        return None
+
+    def _note_tested(self, words: tuple[Word, ...] | list[Word], state: ShellState) -> None:
+        """After `[ -n "$dir" ]`, an empty variable is no accident; after `[ "$file" != keep ]`, `*` is not all."""
+        compares = not any(word.text in ("-d", "-e", "-f") for word in words)
+        for part in (part for word in words for part in word.parts if part.kind == VARIABLE):
+            value = self.expander.lookup(part.name, state)
+            if not value or (compares and "*" in value):
+                state.variables[part.name] = UNKNOWN
+
+    def _command(self, stage: Command, state: ShellState, wiring: _Wiring) -> tuple[str | None, int | None]:
+        """What it prints, and its place among the invocations."""
+        name = stage.words[0].text if stage.words else ""
+        if name in ("[", "test"):
+            self._note_tested(stage.words, state)
+        argv: list[str] = []
+        for word in stage.words:
+            if name in _DECLARES and is_assignment(word.text):
+                self._assign(word, state)
+            else:
+                argv += self.expander.fields(word, state)
+        if argv and stage.assignments:
+            state = state.copy()
+        for word in stage.assignments:
+            self._assign(word, state)
+        own = len(self.invocations)
+        return (self._run(tuple(argv), state, wiring), own) if argv else (None, None)
+
+    def _assign(self, word: Word, state: ShellState) -> None:
+        name, _, value = self.expander.text(word, state).partition("=")
+        if name.endswith("+"):
+            name = name[:-1]
+            value = (self.expander.lookup(name, state) or "") + value
+        state.variables[name] = value
+
+    def _run(self, argv: tuple[str, ...], state: ShellState, wiring: _Wiring) -> str | None:
+        self._descend()
+        self.expander.spend(sum(map(len, argv)) + len(wiring.stdin or "") + 10 * len(state.variables))
+        command = Invocation(
+            program_of(argv[0]),
+            argv[1:],
+            state.cwd,
+            dict(state.variables),
+            wiring.stdin,
+            upstream=wiring.upstream,
+            contained=state.contained,
+        )
+        self.invocations.append(command)
+        output = self._follow(argv, command, state, wiring)
+        self._depth -= 1
+        return output
+
+    def _follow(self, argv: tuple[str, ...], command: Invocation, state: ShellState, wiring: _Wiring) -> str | None:
+        """Follows whatever the command starts in turn, and returns what it prints."""
+        program, arguments = command.program, command.arguments
+        if argv[0] in self._functions:
+            return self._call_function(argv, state, wiring)
+        if wrapped := unwrap(argv):
+            return self._wrapped(program, wrapped, state.copy() if wrapped.options else state, wiring)
+        if source := shell_source(argv, wiring.stdin) or self._script_file(argv, state):
+            if program in ("eval", "source", "."):
+                state.unset_is_empty &= UNKNOWN not in source[0]
+            else:
+                state = _with_parameters(state.copy(), source[1][1:])
+            return self._source(source[0], state, wiring._replace(stdin=None) if source[0] is wiring.stdin else wiring)
+        if inner := launched(program, arguments):
+            return self._run(inner, state, wiring)
+        if inner := in_container(program, arguments):
+            state = state.copy()
+            state.contained = True
+            state.variables.update(word.partition("=")[::2] for word in arguments[: -len(inner)] if is_assignment(word))
+            return self._run(inner, state, wiring)
+        if program == "ssh":
+            return self._run(over_ssh(arguments), ShellState(f"/tmp/{UNKNOWN}", {}), wiring)
+        if program == "find":
+            self._find(arguments, state)
+        elif program in _INTERPRETERS:
+            self._inline_code(command, state)
+        else:
+            self._change_state(command, state, wiring)
+        return output_of(command, self._site) if wiring.is_read else None
+
+    def _call_function(self, argv: tuple[str, ...], state: ShellState, wiring: _Wiring) -> str | None:
+        if argv[0] in self._calling:
+            if wiring.concurrent and len(argv) == 1:
+                self.invocations.append(Invocation(FORK_BOMB, argv, state.cwd, {}))
+            return None
+        self._calling.append(argv[0])
+        inner = _with_parameters(state.copy(), argv[1:])
+        output = self._script(self._functions[argv[0]], inner, wiring._replace(concurrent=False))
+        self._calling.pop()
+        state.cwd = inner.cwd
+        state.variables.update((name, value) for name, value in inner.variables.items() if name.isidentifier())
+        return output
+
+    def _wrapped(self, wrapper: str, wrapped: Wrapped, state: ShellState, wiring: _Wiring) -> str | None:
+        argv, options = wrapped
+        state.variables.update((name, value) for name, value in options.items() if not name.startswith("-"))
+        if folder := options.get("--chdir") or options.get("--directory") or (wrapper == "env" and options.get("-C")):
+            state.cwd = absolute(folder, state.cwd)
+        if wrapper not in ("xargs", "parallel"):
+            return self._run(argv, state, wiring)
+        items = (wiring.stdin or UNKNOWN).replace("\0", " ").split()
+        if ":::" in argv:
+            argv, items = argv[: argv.index(":::")], list(argv[argv.index(":::") + 1 :])
+        marker = options.get("-I") or options.get("-J") or "{}"
+        if wrapper == "parallel" and len(argv) == 1:
+            argv = ("eval", *argv)
+        if any(marker in word for word in argv):
+            self._run_for_each(argv, marker, items, state)
+        elif argv:
+            self._run((*argv, *items[:_MAX_ITEMS]), state, _Wiring())
+        return None
+
+    def _run_for_each(self, argv: tuple[str, ...], marker: str, items: list[str], state: ShellState) -> None:
+        for item in items[:_MAX_ITEMS] if argv else ():
+            self.expander.spend(len(item) * sum(word.count(marker) for word in argv))
+            self._run(tuple([word.replace(marker, item) for word in argv]), state.copy(), _Wiring())
+
+    def _find(self, arguments: tuple[str, ...], state: ShellState) -> None:
+        from headway.guard.find import read_find
+
+        found, commands = read_find(arguments)
+        for argv in commands:
+            self._run_for_each(argv, "{}", found, state)
+
+    def _script_file(self, argv: tuple[str, ...], state: ShellState) -> tuple[str, tuple[str, ...]] | None:
+        """A shell script that this same command wrote, or feeds in through `<(...)`."""
+        if program_of(argv[0]) in (*SHELLS, "source", "."):
+            argv, options = split_options(argv[1:], "-o")
+            if "-n" in options:
+                return None
+        elif not argv[0].endswith(".sh"):
+            return None
+        text = self._text_of(argv[0], state) if argv else None
+        return (text, argv) if text else None
+
+    def _inline_code(self, command: Invocation, state: ShellState) -> None:
+        from headway.guard.inline import commands_in_code
+
+        state = state.copy()
+        for argv in commands_in_code(command, self._site, lambda path: self._text_of(path, state)):
+            self._run(argv, state, _Wiring())
+
+    def _change_state(self, command: Invocation, state: ShellState, wiring: _Wiring) -> None:
+        program, arguments = command.program, command.arguments
+        if program in ("cd", "pushd", "popd"):
+            self._change_folder(("-",) if program == "popd" else arguments, state, wiring)
+        elif program in ("source", "."):
+            # Activating a virtual environment sets nothing that a path would be built from.
+            state.unset_is_empty &= any(word.endswith("/activate") for word in arguments)
+        elif program == "set":
+            options = split_options(arguments, anywhere=True)[1]
+            state.stops_on_error |= "-e" in options or "errexit" in arguments
+            state.unset_is_empty &= "-u" not in options and "nounset" not in arguments
+        elif program in ("read", "mapfile", "readarray", "getopts"):
+            names = split_options(arguments, "-d -n -p -t -u")[0]
+            line = wiring.stdin.partition("\n")[0] if wiring.stdin and len(names) == 1 else UNKNOWN
+            state.variables.update(dict.fromkeys(names, line))
+        elif program == "unset":
+            state.variables.update(dict.fromkeys(arguments, ""))
+        elif program == "trap":
+            self._traps += arguments[:1]
+        elif program == "mkdir" or (program == "git" and {"clone", "init", "worktree"} & set(arguments)):
+            for word in arguments[-_MAX_ITEMS:]:
+                name = os.path.basename(word).removesuffix(".git") if ":" in word else word
+                if not os.path.isdir(folder := os.path.normpath(absolute(name, state.cwd))):
+                    self._site.made.add(folder)
+
+    def _change_folder(self, arguments: tuple[str, ...], state: ShellState, wiring: _Wiring) -> None:
+        operands = split_options(arguments, anywhere=True)[0]
+        target = operands[0] if operands else self.expander.lookup("HOME", state) or ""
+        if target == "-":
+            target = state.variables.get("OLDPWD", UNKNOWN)
+        folder = os.path.normpath(absolute(target, state.cwd))
+        is_known = UNKNOWN not in folder and UNKNOWN not in state.cwd and "*" not in folder
+        if wiring.unchecked and is_known and not self._site.will_exist(folder):
+            return  # the cd fails, and what follows runs where we are
+        state.variables["OLDPWD"], state.cwd = state.cwd, folder
+
+
+def _with_parameters(state: ShellState, values: tuple[str, ...]) -> ShellState:
+    state.variables.update({str(number): "" for number in range(1, 10)})
+    state.variables.update({str(number): value for number, value in enumerate(values[:9], 1)})
+    state.variables["@"] = state.variables["*"] = " ".join(values)
+    return state

@@ -1,0 +1,50 @@
+"""Asks git what would be lost. This takes milliseconds, so only commands that discard work get here."""
+
+import os
+
+from headway.guard.model import UNKNOWN
+from headway.guard.paths import Site
+
+_TIMEOUT_SECONDS = 3
+_MAX_QUESTIONS = 12
+
+
+def changed_files(folder: str, pathspecs: tuple[str, ...], site: Site) -> list[str]:
+    """Tracked files with changes that are not committed. A deleted file is not work that could be lost."""
+    entries = _ask(folder, ("status", "--porcelain", "-z", "--no-renames", "-uno", "--", *pathspecs), site)
+    return [entry[3:] or entry for entry in entries if entry[:2].strip() != "D"]
+
+
+def untracked_files(folder: str, options: tuple[str, ...], pathspecs: tuple[str, ...], site: Site) -> list[str]:
+    """A wholly untracked folder is one entry, ending in a slash."""
+    question = ("ls-files", "-z", "--others", "--directory", "--no-empty-directory", *options, "--", *pathspecs)
+    return _ask(folder, question, site)
+
+
+def _ask(folder: str, question: tuple[str, ...], site: Site) -> list[str]:
+    """Gives [UNKNOWN] when git cannot tell, so that doubt counts as work to lose."""
+    if not os.path.isdir(folder):
+        is_new = site.is_made(folder) or (UNKNOWN not in folder and not site.in_project(folder))
+        return [] if is_new else [UNKNOWN]
+    key = (folder, *question)
+    if key not in site.git_answers:
+        site.git_answers[key] = _run_git(folder, question, site) if len(site.git_answers) < _MAX_QUESTIONS else None
+    answer = site.git_answers[key]
+    return [UNKNOWN] if answer is None else answer
+
+
+def _run_git(folder: str, question: tuple[str, ...], site: Site) -> list[str] | None:
+    import subprocess
+
+    # A repository's config can name a file monitor to run, and a status takes a lock unless told not to.
+    argv = ("git", "-c", "core.fsmonitor=false", "--no-optional-locks", *question)
+    environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": site.home, "LC_ALL": "C"}
+    try:
+        done = subprocess.run(
+            argv, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS
+        )
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        return None
+    if done.returncode:
+        return [] if b"not a git repository" in done.stderr else None
+    return [entry for entry in os.fsdecode(done.stdout).split("\0") if entry]

@@ -1,0 +1,46 @@
+"""Model-labelled cases, and each rule's own examples."""
+
+import json
+from pathlib import Path
+
+import pytest
+from guard_world import placed
+
+from headway.core.calls import ToolCall
+from headway.guard import GuardSettings, all_rules, judge_call, judge_command
+
+DATA = Path(__file__).parent.parent / "data" / "guard"
+TOOLS = {
+    "bash": ("Bash", "command"),
+    "write": ("Write", "file_path"),
+    "edit": ("Edit", "file_path"),
+    "read": ("Read", "file_path"),
+}
+SETTINGS = {
+    "write-boundary": GuardSettings(write_boundary=True),
+    "blocked-pattern": GuardSettings(blocked_patterns=(r"npm\s+publish",)),
+}
+
+
+def test_labelled_cases(scene):
+    cases = [json.loads(line) for line in (DATA / "cases.jsonl").read_text().splitlines()]
+    wrong = []
+    for case in cases:
+        name, field = TOOLS[case["tool"]]
+        verdict = judge_call(ToolCall(name, {field: placed(case["input"], scene)}), scene)
+        if bool(verdict.denial) != (case["expect"] == "deny") or verdict.unparsed:
+            wrong.append((case["input"], verdict))
+    assert len(cases) == 160
+    assert wrong == []
+
+
+@pytest.mark.parametrize("rule", all_rules(), ids=lambda rule: rule.id)
+def test_rule_agrees_with_its_examples(rule, scene):
+    scene = scene._replace(settings=SETTINGS.get(rule.id, GuardSettings()))
+    denials = {text: judge_command(text, scene).denial for text in (*rule.refuses, *rule.permits)}
+    assert rule.refuses
+    assert rule.permits
+    assert {text: denial and denial.rule for text, denial in denials.items()} == {
+        **dict.fromkeys(rule.refuses, rule.id),
+        **dict.fromkeys(rule.permits),
+    }
