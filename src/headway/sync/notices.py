@@ -1,0 +1,110 @@
+"""Chooses the findings that a person should hear of, and makes one notice of a run's."""
+
+import shlex
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from headway.core.findings import PAUSE, Finding
+from headway.core.policy import NotifySettings, make_policy
+from headway.core.runs import Run
+from headway.core.text import printable, shorten
+from headway.journal import log, runs
+from headway.report.sentences import reason
+from headway.sync import silence
+
+_CURSOR, _SINCE = "notified_finding", "notifying_since"
+# Older findings are left to `headway runs`: when there has never been a notifier, and when there has.
+_FIRST_START_SECONDS, _STALE_SECONDS = 5 * 60, 24 * 60 * 60
+_REPEAT_SECONDS = 30 * 60
+
+# Gravest first.
+_HEADLINES = {
+    "paused": "Headway paused a run",
+    "would_pause": "Headway would have paused a run",
+    "silent": "Headway: a run has gone silent",
+    "unpriced": "Headway cannot hold a budget",
+    "escalated": "Headway: a run keeps failing",
+}
+# Each of these comes once and asks for something new, so it is never a repeat.
+_ALWAYS_TOLD = ("paused", "silent")
+
+
+class Notice(NamedTuple):
+    event: str
+    run: Run
+    finding: Finding
+    reason: str
+    findings: int  # how many it stands for
+    settings: NotifySettings
+
+    @property
+    def summary(self) -> str:
+        return _HEADLINES[self.event]
+
+    @property
+    def body(self) -> str:
+        verb = "resume" if self.event == "paused" else "show"
+        command = f"headway {verb} {'-- ' * self.run.id.startswith('-')}{shlex.quote(printable(self.run.id))}"
+        return f"{shorten(printable(self.run.title), 80)}\n{self.reason}\n{command}"
+
+
+class News(NamedTuple):
+    """A run's findings since it was last dealt with."""
+
+    notice: Notice | None  # None when they are all repeats
+    notes: dict[str, str]  # what to remember once the notice is out
+
+
+def begin(db: Connection, now: float) -> None:
+    """Place the cursor, if this is the journal's first notifier."""
+    query = "INSERT OR IGNORE INTO meta (name, value) VALUES (?, 0), (?, ?)"
+    db.execute(query, (_CURSOR, _SINCE, now - _FIRST_START_SECONDS))
+
+
+def unseen(db: Connection) -> list[tuple[int, str]]:
+    """The id and the run of each finding beyond the cursor."""
+    query = "SELECT id, run_id FROM findings WHERE id > (SELECT value FROM meta WHERE name = ?) ORDER BY id"
+    return db.execute(query, (_CURSOR,)).fetchall()
+
+
+def advance(db: Connection, finding_id: int) -> None:
+    db.execute("UPDATE meta SET value = ? WHERE name = ?", (finding_id, _CURSOR))
+
+
+def news(db: Connection, run_id: str, finding_ids: list[int], now: float) -> News:
+    notes = {"notified": str(finding_ids[-1])}
+    # A notifier may have died after this run's notice and before the rest of its batch.
+    done = int(runs.get_note(db, run_id, "notified") or 0)
+    stored = db.execute("SELECT id FROM findings WHERE run_id = ? ORDER BY id", (run_id,)).fetchall()
+    wanted = {each for each in finding_ids if each > done}
+    [since] = db.execute("SELECT max(value, ?) FROM meta WHERE name = ?", (now - _STALE_SECONDS, _SINCE)).fetchone()
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for [finding_id], finding in zip(stored, log.findings(db, run_id), strict=False):
+        if finding_id in wanted and (event := _event(finding)) and finding.at >= since:
+            groups.setdefault((event, finding.rule), []).append(finding)
+
+    due, count = [], 0
+    for (event, rule), findings in groups.items():
+        name = f"notified {event} {rule}"
+        told_at, held = map(int, (runs.get_note(db, run_id, name) or "0 0").split())
+        if event not in _ALWAYS_TOLD and 0 <= now - told_at < _REPEAT_SECONDS:
+            notes[name] = f"{told_at} {held + len(findings)}"
+        else:
+            notes[name] = f"{int(now)} 0"
+            due.append((event, findings[-1]))
+            count += held + len(findings)
+    run = runs.get_run(db, run_id)
+    if not due or run is None:
+        return News(None, notes)
+    event, finding = min(due, key=lambda pair: list(_HEADLINES).index(pair[0]))
+    why = printable(reason(finding, log.events_at(db, finding.evidence)))
+    return News(Notice(event, run, finding, why, count, make_policy(runs.get_settings(db, run_id) or {}).notify), notes)
+
+
+def _event(finding: Finding) -> str | None:
+    """A pause by a person makes no finding, so nobody is told what they did themselves."""
+    if finding.action == PAUSE:
+        return "paused" if finding.enforced else "would_pause"
+    if finding.params.get("pattern") == "unpriced":
+        return "unpriced"
+    return {silence.RULE: "silent", "error_streak": "escalated"}.get(finding.rule)

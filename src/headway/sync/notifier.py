@@ -1,0 +1,116 @@
+"""The detached process. It reads new findings, tells the person, and leaves when no run needs it."""
+
+import time
+from sqlite3 import Connection
+
+from headway.core.processes import this_process
+from headway.journal import Journal, runs, trail
+from headway.sync import delivery, failures, lease, notices, silence
+
+_TICK_SECONDS = 0.25
+_LOOK_FOR_SILENCE_EVERY = 1.0
+_BURST_SECONDS = 0.5
+# A run that is paused or waits for its user often goes on soon, and a new notifier would cost its next call.
+_LINGER_SECONDS = 10 * 60
+# After the machine has slept, agents get this long to show that they are back.
+_WAKING_SECONDS = 2 * 60
+_MOST_POPUPS = 3
+_MOST_FAULTS = 5
+
+
+def main(folder: str, token: str) -> None:
+    notifier, faults = Notifier(folder, token), 0
+    while faults < _MOST_FAULTS:
+        try:
+            notifier.run()
+            return
+        except Exception as fault:
+            failures.record(folder, f"the notifier failed: {type(fault).__name__}: {fault}")
+            faults += 1
+            time.sleep(faults)
+    if notifier.is_elected():
+        lease.write(folder, token)
+
+
+class Notifier:
+    def __init__(self, folder: str, token: str) -> None:
+        self._folder, self._token = folder, token
+        self._journal = Journal(folder)
+
+    def is_elected(self) -> bool:
+        # Asked before each use of the journal, which would bring a deleted one back.
+        return self._journal.exists() and lease.renew(self._folder, self._token)
+
+    def run(self) -> None:
+        if not self.is_elected():
+            return
+        with self._journal.writing() as db:
+            lease.write(self._folder, self._token, this_process())
+            notices.begin(db, time.time())
+        looked_at, awake_at = 0.0, 0.0
+        while self.is_elected():
+            if abs(time.time() - looked_at) >= _LOOK_FOR_SILENCE_EVERY:
+                if time.time() >= awake_at:
+                    silence.flag_silent_runs(self._journal, time.time())
+                if looked_at and self._leave():
+                    return
+                looked_at = time.time()
+            with self._journal.reading() as db:
+                has_news = bool(notices.unseen(db))
+            before = time.time()
+            time.sleep(_BURST_SECONDS if has_news else _TICK_SECONDS)
+            if time.time() - before > _WAKING_SECONDS:
+                awake_at = time.time() + _WAKING_SECONDS
+            if has_news and self.is_elected():
+                self.tell()
+
+    def tell(self) -> None:
+        """Send one notice for each run with news. What is done is recorded afterwards, so a crash loses nothing."""
+        by_run: dict[str, list[int]] = {}
+        with self._journal.reading() as db:
+            unseen = notices.unseen(db)
+            for finding_id, run_id in unseen:
+                by_run.setdefault(run_id, []).append(finding_id)
+            batch = {run_id: notices.news(db, run_id, ids, time.time()) for run_id, ids in by_run.items()}
+        popups = sum(1 for news in batch.values() if news.notice and news.notice.settings.desktop)
+        is_flood, problems = popups > _MOST_POPUPS, []
+        if is_flood:
+            problems.append(delivery.to_desktop(f"Headway: {popups} runs need you", "headway runs"))
+        for run_id, (notice, notes) in batch.items():
+            outcomes = []
+            if notice and notice.settings.desktop and not is_flood:
+                outcomes.append(delivery.to_desktop(notice.summary, notice.body))
+            if notice and notice.settings.command:
+                outcomes.append(delivery.to_command(notice))
+            if not self.is_elected():
+                return
+            with self._journal.writing() as db:
+                for name, value in notes.items():
+                    runs.set_note(db, run_id, name, value)
+                for problem in filter(None, outcomes):
+                    trail.note_for(db, run_id, "WARN", f"notify: {problem}", time.time())
+            problems += outcomes
+        if any(problems):
+            failures.record(self._folder, next(filter(None, problems)))
+        elif problems:
+            failures.clear(self._folder)
+        if unseen:
+            with self._journal.writing() as db:
+                notices.advance(db, unseen[-1][0])
+
+    def _leave(self) -> bool:
+        with self._journal.reading() as db:
+            if self._is_needed(db):
+                return False
+        # Under the write lock, no event can slip in between the last look and the release.
+        with self._journal.writing() as db:
+            if self._is_needed(db):
+                return False
+            if self.is_elected():
+                lease.release(self._folder)
+        return True
+
+    def _is_needed(self, db: Connection) -> bool:
+        query = "SELECT 1 FROM runs WHERE state IN ('running', 'paused') AND last_at > ?"
+        is_recent = db.execute(query, (time.time() - _LINGER_SECONDS,)).fetchone()
+        return bool(is_recent or notices.unseen(db) or silence.may_fall_silent(db, self._folder))

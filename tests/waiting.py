@@ -1,0 +1,12 @@
+"""For tests of things that happen in other processes."""
+
+import time
+
+
+def wait_for(condition, seconds=20):
+    """The condition's value, once it is true."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
