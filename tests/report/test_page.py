@@ -129,6 +129,9 @@ def test_the_chart_shows_what_the_run_has(events, shown):
 
 def test_spend_says_what_it_leaves_out():
     assert page([model(20_000), model(), model()]).one(".note").text == "$0.02, without 2 unpriced calls"
+    document = page([model(20_000), call()], children=[story([model(30_000)])])
+    assert document.one(".note").text == "$0.02, without sub-agents"
+    assert document.all("dd")[0].text == "$0.05"
 
 
 def test_a_spike_survives_the_thinning_of_a_long_line():
@@ -266,3 +269,8 @@ def test_any_story_gives_a_sound_page_with_each_event_once(events, spans):
     document = page(events, [repeat(action, first, first + more) for action, first, more in spans])
     assert_sound(document)
     assert len(document.all(".row")) == len(events)
+
+
+def test_failures_that_only_look_alike_are_not_called_the_same():
+    document = page([call(failure="x", error="Error in…"), call("b", failure="y", error="Error in…")])
+    assert [row.one("p").text for row in document.all(".row")] == ["Failed · Error in…"] * 2

@@ -108,7 +108,7 @@ def _panel(series: Series, axis: _Axis, top: int, backdrop: str) -> str:
     area = f'<path class="area" d="{line}V{_PLOT_HEIGHT}H{left}z"/>' if series.is_total else ""
     grid = "".join(
         f'<line class="grid" x2="100%" y1="{y}" y2="{y}"/><text class="tick value" x="-8" y="{y + 4}">{label}</text>'
-        for y, label in ((0, _short(series, highest)), (_PLOT_HEIGHT, "0"))
+        for y, label in ((0, _short(series.label(highest))), (_PLOT_HEIGHT, "0"))
     )
     dots = ""
     if not series.is_total and len(points) <= _MAX_DOTS:
@@ -142,8 +142,11 @@ def _round_up(value: int) -> int:
     return max(-(-value // unit) * unit, 1)
 
 
-def _short(series: Series, value: int) -> str:
-    label = series.label(value).removesuffix(".00")
+def _short(label: str) -> str:
+    """A round number, in the few characters that an axis has room for."""
+    if label.startswith("$0.00"):
+        return label.rstrip("0")
+    label = label.removesuffix(".00")
     for zeros, letter in ((",000,000,000", "B"), (",000,000", "M"), (",000", "k")):
         if label.endswith(zeros):
             return label.removesuffix(zeros) + letter
@@ -152,11 +155,11 @@ def _short(series: Series, value: int) -> str:
 
 def _step_labels(axis: _Axis, y: int) -> Iterator[str]:
     intervals = (factor * 10**power for power in count() for factor in (1, 2, 5))
-    most = 8 if axis.last < 1_000 else 4
+    most = 8 if axis.last < 1_000 else 5
     interval = next(each for each in intervals if (axis.last - axis.first) / each <= most)
     yield f'<text class="tick value" x="-8" y="{y}">step</text>'
     for step in range(-(-axis.first // interval) * interval, axis.last + 1, interval):
-        yield f'<text class="tick" x="{axis.place(step)}%" y="{y}">{step:,}</text>'
+        yield f'<text class="tick" x="{axis.place(step)}%" y="{y}">{_short(format(step, ","))}</text>'
 
 
 def _legend(marks: list[Finding], has_bands: bool) -> str:

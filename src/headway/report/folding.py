@@ -54,6 +54,7 @@ def fold(story: Story) -> list[tuple[bool, list[Row]]]:
 
     told = found[:MAX_EPISODES]
     opened = {row_of(finding) for episode in told for finding in episode.milestones()}
+    opened.update(row_of(episode.findings[-1]) for episode in told if episode.stretch)
     opened.update(place for episode in told for place in _telling_evidence(episode, rows, places))
     opened.update(_notable(rows))
     groups = []

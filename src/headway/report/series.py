@@ -27,7 +27,9 @@ def choose_series(story: Story, found: list[Episode]) -> list[Series]:
         episode.lead.rule != "no_progress" and sum(map(_is_failed_call, episode.stretch)) > 2 for episode in found
     )
     errors = _total("Failed calls", events, _is_failed_call) if tests is None or stuck_on_errors else None
-    used = _spend(events) or _total("Tokens", events, lambda event: event.input_tokens + event.output_tokens)
+    used = _spend(events, bool(story.children)) or _total(
+        "Tokens", events, lambda event: event.input_tokens + event.output_tokens
+    )
     if chosen := [series for series in (tests, errors, used) if series]:
         return chosen
     calls = _total("Calls", events, lambda event: event.type == TOOL or _is_model_call(event))
@@ -50,13 +52,14 @@ def _failing_tests(events: list[Event]) -> Series | None:
     return Series("Failing tests", f"{points[-1][1]:,} in {runs}", points, is_total=False)
 
 
-def _spend(events: list[Event]) -> Series | None:
+def _spend(events: list[Event], has_sub_agents: bool) -> Series | None:
     series = _total("Spend", events, lambda event: event.cost or 0)
     if series is None:
         return None
     about = "about " if any(event.estimated for event in events) else ""
     unpriced = sum(_is_model_call(event) and event.cost is None for event in events)
-    rest = f", without {counted(unpriced, 'unpriced call')}" if unpriced else " in all"
+    left_out = ["sub-agents"] * has_sub_agents + [counted(unpriced, "unpriced call")] * bool(unpriced)
+    rest = f", without {' or '.join(left_out)}" if left_out else " in all"
     return series._replace(note=f"{about}{dollars(series.points[-1][1])}{rest}", label=dollars)
 
 

@@ -116,7 +116,8 @@ def _outcome(event: Event, is_repeat: bool, quoted: dict[str, int]) -> str:
         result = f'<span class="bad">{"Network or rate-limit error" if event.transient else "Failed"}</span>'
     if not detail:
         return result or "The same result as before" * is_repeat
-    first = quoted.setdefault(detail, event.step)
+    # Two failures can look alike when cut short, so their fingerprints must agree too.
+    first = quoted.setdefault(detail + event.failure + (tests.digest if tests else ""), event.step)
     return f"{result} · {code(detail) if first == event.step else f'as at step {first:,}'}"
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from headway.core import events
-from headway.core.findings import FLAG, PAUSE, Finding
+from headway.core.findings import FLAG, LIMITS, PAUSE, Finding
 from headway.core.money import dollars
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED
 from headway.core.text import counted, printable, shorten
@@ -43,7 +43,8 @@ def verdict(story: Story) -> Verdict:
 
 def claim_and_detail(story: Story, finding: Finding) -> tuple[str, str]:
     """A finding's reason, parted where Headway's words end and the run's begin."""
-    claim, _, detail = printable(reason(finding, story.evidence(finding))).partition(": ")
+    sentence = printable(reason(finding, story.evidence(finding)))
+    claim, _, detail = (sentence, "", "") if finding.rule in LIMITS else sentence.partition(": ")
     return claim.rstrip(".").removesuffix(", the last with"), detail  # the claim must be able to stand alone
 
 
