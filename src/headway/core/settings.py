@@ -114,7 +114,7 @@ SETTINGS: Mapping[str, Setting] = {
     "guard.protected_files": Setting(_texts, adds_up=True),
     "guard.protected_patterns": Setting(_texts, adds_up=True),
     "guard.write_boundary": Setting(_switch, TRUSTED_PROJECT),
-    "guard.allow": Setting(_patterns, TRUSTED_PROJECT, adds_up=True),
+    "guard.allow": Setting(_texts, TRUSTED_PROJECT, adds_up=True),
     "guard.disabled_rules": Setting(_texts, TRUSTED_PROJECT, adds_up=True),
     "rate_limit.enabled": Setting(_switch),
     "rate_limit.warn_above": Setting(whole_number(1, 1_000_000)),

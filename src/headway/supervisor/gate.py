@@ -1,19 +1,24 @@
 """What a tool call must pass before it runs: the rate limit, then the guard."""
 
 import json
+import os
 import time
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from headway.core.calls import ToolCall
+from headway.core.events import Event
 from headway.core.findings import FLAG, PAUSE, RATE_LIMIT, Decision, Refusal
+from headway.core.places import user_config
+from headway.core.policy import Policy
 from headway.core.text import preview
-from headway.journal import grants, runs
+from headway.journal import grants, runs, trail
 from headway.signals import reading
+from headway.signals.tools import read_tool
 from headway.supervisor.recorder import Recorder
 
 if TYPE_CHECKING:
-    from headway.guard import Denial
+    from headway.guard import Scene, Verdict
 
 _MINUTE = 60
 
@@ -29,7 +34,9 @@ def count_call(recorder: Recorder, db: Connection, call: ToolCall, decision: Dec
         wait = seconds[0][0] + _MINUTE - now
         message = f"Headway refused this call: over {limit.block_above} tool calls a minute. Try again in {wait} s."
         recorder.audit(db, "BLOCK", f"rate-limit: {preview(call.name)} (rate: {rate}/min)")
-        decision = _refuse(recorder, db, call, Refusal(RATE_LIMIT, message), decision, transient=True)
+        event = reading.refused_event(call, RATE_LIMIT, "too many calls in a minute", recorder.fingerprint)
+        decision = _refuse(recorder, db, event._replace(transient=True), decision)
+        decision = decision._replace(refusal=Refusal(RATE_LIMIT, message))
         if refused + 1 < limit.pause_after or decision.halted:
             return decision
         return recorder.act_on_limit(
@@ -58,39 +65,62 @@ def count_call(recorder: Recorder, db: Connection, call: ToolCall, decision: Dec
     return decision
 
 
-def refusal_for(denial: "Denial", code: str = "") -> Refusal:
-    message = f"Headway refused this call ({denial.rule}). {denial.reason} {denial.alternative}"
+def judge(recorder: Recorder, call: ToolCall, cwd: str) -> "Verdict | None":
+    """The guard's verdict, if it has anything to say."""
+    settings = recorder.policy.guard
+    if not settings.enabled:
+        return None
+    from headway import guard
+
+    verdict = guard.judge_call(call, scene_for(recorder.policy, recorder.run.project, cwd, recorder.journal.folder))
+    return verdict if verdict.denial or verdict.unparsed else None
+
+
+def scene_for(policy: Policy, project: str, cwd: str, state_folder: str | None) -> "Scene":
+    from headway import guard
+
+    settings = policy.guard
+    own_paths = (state_folder, os.path.dirname(user_config()), trail.audit_path(policy, project))
+    return guard.Scene(
+        cwd,
+        project,
+        os.path.expanduser("~"),
+        os.environ,
+        tuple(filter(None, own_paths)),
+        guard.GuardSettings(*settings[1:4], settings.allow, settings.disabled_rules, settings.write_boundary),
+    )
+
+
+def refusal_for(verdict: "Verdict", code: str = "") -> Refusal | None:
+    if verdict.denial is None:
+        return None
+    message = f"Headway refused this call [{verdict.denial.rule}]. {preview(verdict.denial.message, 1_000)}"
     if code:
         message += f" If it is really needed, do not work around this: ask the user to run `headway allow {code}`"
         message += ", then make exactly the same call again."
-    return Refusal(denial.rule, message, code)
+    return Refusal(verdict.denial.rule, message, code)
 
 
-def apply_denial(
-    recorder: Recorder, db: Connection, call: ToolCall, cwd: str, denial: "Denial", decision: Decision
+def apply_verdict(
+    recorder: Recorder, db: Connection, call: ToolCall, cwd: str, verdict: "Verdict", decision: Decision
 ) -> Decision:
     """Refuse the call, unless a person has permitted exactly this call in this folder."""
-    now = time.time()
+    denial, now = verdict.denial, time.time()
+    if denial is None:
+        recorder.audit(db, "WARN", f"allowed a command that the guard could not read in full: {verdict.unparsed}")
+        return decision
     event = reading.refused_event(call, denial.rule, denial.reason, recorder.fingerprint)
-    exact, shown = recorder.fingerprint(event.call, cwd), event.preview or event.tool
+    exact, shown = recorder.fingerprint(event.call, cwd), event.preview or preview(denial.subject)
     if code := grants.use(db, exact, now):
-        recorder.audit(db, "OVERRIDE", f"used {code} ({denial.rule}): {shown}")
+        recorder.audit(db, "OVERRIDE", f"used {code} [{denial.rule}]: {shown}")
         return decision
     code = grants.offer(db, recorder.run.id, exact, denial.rule, shown, now)
-    recorder.audit(db, "BLOCK", f"{denial.rule}: {shown}")
-    return _refuse(recorder, db, call, refusal_for(denial, code), decision, reason=denial.reason)
+    kind = "dangerous-cmd" if read_tool(call).command else "protected-file"
+    recorder.audit(db, "BLOCK", f"{kind}: {shown} [{denial.rule}]")
+    return _refuse(recorder, db, event, decision)._replace(refusal=refusal_for(verdict, code))
 
 
-def _refuse(
-    recorder: Recorder,
-    db: Connection,
-    call: ToolCall,
-    refusal: Refusal,
-    so_far: Decision,
-    reason: str = "too many calls in a minute",
-    transient: bool = False,
-) -> Decision:
+def _refuse(recorder: Recorder, db: Connection, event: Event, so_far: Decision) -> Decision:
     """A refused call is a failed one: an agent that keeps trying it is in a loop like any other."""
-    event = reading.refused_event(call, refusal.rule, reason, recorder.fingerprint)
-    decision = recorder.append(db, event._replace(at=time.time(), turn=so_far.turn, transient=transient))
-    return decision._replace(refusal=refusal, findings=(*so_far.findings, *decision.findings))
+    decision = recorder.append(db, event._replace(at=time.time(), turn=so_far.turn))
+    return decision._replace(findings=(*so_far.findings, *decision.findings))
