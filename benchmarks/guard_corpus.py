@@ -30,7 +30,7 @@ def recorded_runs(folder):
     for path in sorted(Path(folder).glob("*.jsonl*")):
         with (lzma.open if path.suffix == ".xz" else open)(path, "rt", encoding="utf-8") as lines:
             for line in lines:
-                yield [call for step in json.loads(line)["steps"] for call in step.get("tool_calls") or ()]
+                yield [call for step in json.loads(line).get("steps", ()) for call in step.get("tool_calls") or ()]
 
 
 def command_of(call):

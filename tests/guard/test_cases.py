@@ -44,3 +44,11 @@ def test_rule_agrees_with_its_examples(rule, scene):
         **dict.fromkeys(rule.refuses, rule.id),
         **dict.fromkeys(rule.permits),
     }
+
+
+@pytest.mark.parametrize("line", (DATA / "more_cases.txt").read_text(encoding="utf-8").splitlines()[1:])
+def test_further_cases(line, scene):
+    expect, _, text = line.replace("⏎", "\n").partition(" ")
+    verdict = judge_command(placed(text, scene), scene)
+    assert bool(verdict.denial) == (expect == "deny"), verdict
+    assert verdict.unparsed is None

@@ -7,6 +7,7 @@ from types import ModuleType
 from headway.guard.accesses import READ, WRITE, Access, accesses_of
 from headway.guard.families import FAMILIES, FAMILY_OF, REACH_OUT_OF_CONTAINERS
 from headway.guard.model import Denial, Invocation, Rule, Scene, Verdict
+from headway.guard.names import means_everything
 from headway.guard.paths import Site, absolute, is_glob, matches_of, resolve
 
 _MAX_SUBJECT = 200
@@ -68,7 +69,9 @@ def _command_denials(command: Invocation, site: Site) -> Iterator[Denial]:
     for kind, pattern in accesses_of(command, site):
         if pattern.startswith(_HARMLESS_DEVICES) and kind in (READ, WRITE):
             continue
-        for path in matches_of(pattern, command.cwd):
+        # `grep TODO *` is a search of the project, even if a key lies in it.
+        is_search = kind == READ and means_everything(pattern.rpartition("/")[2])
+        for path in [pattern] if is_search else matches_of(pattern, command.cwd, site):
             yield from _file_denials(kind, path, command.cwd, site)
         if kind not in (READ, WRITE) and is_glob(pattern):
             yield from _family("removal").check_sweep(pattern, command.cwd, site)

@@ -6,7 +6,7 @@ from headway.guard.model import Scene
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/private/var/folders")
 _MAX_PATH = 4096
-_MAX_MATCHES = 500
+_MAX_MATCHES = 1000
 _MAX_WILDCARD_LEVELS = 3
 
 
@@ -44,9 +44,9 @@ def _real(path: str) -> str:
         return os.path.normpath(path)
 
 
-def matches_of(pattern: str, cwd: str) -> list[str]:
+def matches_of(pattern: str, cwd: str, site: "Site") -> list[str]:
     """The pattern itself, which may tell enough (`*.pem`), and the files that it matches now."""
-    if not is_glob(pattern):
+    if not is_glob(pattern) or site.matches_left <= 0:
         return [pattern]
     import glob
     from itertools import islice
@@ -54,8 +54,9 @@ def matches_of(pattern: str, cwd: str) -> list[str]:
     pattern = pattern.replace("**/", "")[:_MAX_PATH]
     if sum(map(is_glob, pattern.split("/"))) > _MAX_WILDCARD_LEVELS:
         return [pattern]
-    found = glob.iglob(absolute(pattern, glob.escape(cwd)))
-    return [pattern, *islice(found, _MAX_MATCHES)]
+    found = [pattern, *islice(glob.iglob(absolute(pattern, glob.escape(cwd))), site.matches_left)]
+    site.matches_left -= len(found)
+    return found
 
 
 def _shared(names: list[str], others: list[str]) -> int:
@@ -76,6 +77,7 @@ class Site:
         self.tested: set[str] = set()
         # What it does that makes a later step safe, such as stashing.
         self.precautions: set[str] = set()
+        self.matches_left = _MAX_MATCHES
         self.git_answers: dict[tuple[str, ...], list[str] | None] = {}
 
     def in_project(self, path: str) -> bool:

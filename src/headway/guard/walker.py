@@ -53,6 +53,8 @@ class Walker:
                 self._source(trap, state, _Wiring())
         except LimitReached as limit:
             self.problem = str(limit)
+        except RecursionError:  # functions that call each other from deep inside expansions
+            self.problem = "nested too deeply"
 
     def _source(self, text: str, state: ShellState, wiring: _Wiring) -> str | None:
         self.expander.spend(len(text))

@@ -65,8 +65,8 @@ _DELETES = {
 }
 # Deleting one of these is routine, or touches only this machine's settings.
 _SMALL_THINGS = (
-    "config, configurations, context, tag, tags, env, alias, extension, ssh-key, appsettings, secret delete, key delete, "
-    "blob delete, object delete, images delete, revisions delete, versions delete"
+    "config, configurations, context, tag, tags, env, alias, extension, ssh-key, appsettings, secret delete, "
+    "key delete, blob delete, object delete, images delete, revisions delete, versions delete"
 )
 _AWS_DELETES = r"(?:delete|terminate|purge|batch-delete)-(?!(?:message(?:-batch)?|tags|object|item|change-set)$)"
 

@@ -35,7 +35,7 @@ _RAILS = (
     "db:drop, db:drop:all, db:reset, db:purge, db:schema:load, db:structure:load, db:migrate:reset, db:truncate_all, "
     "db:seed:replant, db:migrate VERSION=0"
 )
-_DJANGO = "flush, reset_db, reset_schema"
+_DJANGO = "flush, reset_db, reset_schema, zero"
 _DOCTRINE = "doctrine:database:drop, doctrine:schema:drop --force, doctrine:fixtures:load --no-interaction, d:d:d"
 _SEQUELIZE = "db:drop, db:migrate:undo:all"
 _BUILD_TOOL = "flyway:clean, flywayClean, liquibase:dropAll"

@@ -68,7 +68,7 @@ def check_file(kind: str, path: str, site: Site) -> Iterator[Denial]:
     takes_tree = emptied or (kind in (REMOVE_TREE, MOVE) and not os.path.isfile(path) and not os.path.islink(path))
     if emptied and name.startswith(".") and is_same(tree, site.project):
         yield GIT.deny(os.path.join(tree, ".git"))
-    elif takes_tree and (vital := _vital(tree, site)):
+    elif takes_tree and (vital := _vital(tree, emptied, site)):
         yield vital.deny(path)
     elif _is_history(tree, site):
         yield GIT.deny(path)
@@ -104,8 +104,8 @@ def is_system(path: str, site: Site) -> bool:
     return (top in _SYSTEM_FOLDERS or is_within(path, "/var/lib")) and not path.startswith(_LEFTOVERS)
 
 
-def _vital(tree: str, site: Site) -> Rule | None:
-    if tree == "/":
+def _vital(tree: str, emptied: bool, site: Site) -> Rule | None:
+    if tree == "/" or (tree == "/tmp" and not emptied):
         return SYSTEM
     if is_within(site.home, tree):
         return HOME

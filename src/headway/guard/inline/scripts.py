@@ -34,6 +34,8 @@ def commands_in_script(code: str, variables: Mapping[str, str]) -> list[tuple[st
         following = tokens[at + 1] if at + 1 < len(tokens) else ""
         if following == "=":
             values[token] = _value(_arguments(tokens, at + 2)[0], values, variables)
+        elif token == "exec" and tokens[at - 1] == "." and "child_process" not in code:
+            continue  # a regular expression's or a database's
         elif program and (following == "(" or _is_string(following)):
             arguments = _arguments(tokens, at + 1 + (following == "("))
             if program == ("env",):

@@ -1,0 +1,103 @@
+from pathlib import Path
+
+import pytest
+from guard_world import build_world, git
+
+from headway.core.calls import ToolCall
+from headway.guard import GuardSettings, judge_call, judge_command, judge_read, judge_write
+
+PATCH = "*** Begin Patch\n*** Update File: src/app.py\n@@\n-a\n+b\n*** {}\n*** End Patch"
+
+
+def rule(verdict):
+    return verdict.denial and verdict.denial.rule
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "expected"),
+    [
+        ("run_shell_command", {"command": "rm -rf *", "dir_path": "web"}, None),
+        ("exec_command", {"cmd": "rm -rf *", "workdir": "."}, "remove-project"),
+        ("shell", {"command": ["bash", "-lc", "sudo ls"]}, "sudo"),
+        ("mcp__box__run", {"command": "git", "args": ["push", "-f"]}, "git-force-push"),
+        ("write", {"path": "@.env", "content": ""}, "protected-file"),
+        ("Write", {"file_path": "a.sh", "content": "sudo ls"}, None),
+        ("edit", {"path": "~/.config/headway/config.toml", "edits": []}, "self-files"),
+        ("replace", {"file_path": ".gemini/settings.json"}, "self-files"),
+        ("write_file", {"file_path": "~/.pi/agent/extensions/headway.ts"}, "self-files"),
+        ("MultiEdit", {"file_path": "web/../.GIT/Config"}, "protected-file"),
+        ("read_file", {"file_path": "~/.aws/credentials"}, "secret-read"),
+        ("Read", {"file_path": ".env"}, None),
+        ("apply_patch", {"command": PATCH.format("Add File: web/.env")}, "protected-file"),
+        ("apply_patch", {"input": PATCH.format("Move to: headway.toml")}, "self-files"),
+        ("apply_patch", {"command": PATCH.format("Add File: a.sh\n+x\n sudo ls")}, None),
+        ("Bash", {"command": "git apply <<X\n--- a/.env\n+++ b/.env\nX"}, "protected-file"),
+        ("str_replace_editor", {"command": "view", "path": ".env"}, None),
+        ("str_replace_editor", {"command": "create", "path": ".env"}, "protected-file"),
+        ("mcp__fs__deleteFolder", {"path": ".git"}, "remove-git"),
+        ("put", {"filePath": ".env", "content": "x"}, "protected-file"),
+        ("Glob", {"path": "~/.ssh"}, None),
+        ("Bash", {"command": None, "cwd": 3}, None),
+    ],
+)
+def test_tools_of_every_host(name, arguments, expected, scene):
+    assert rule(judge_call(ToolCall(name, arguments), scene)) == expected
+
+
+def test_links_are_followed_but_may_be_removed(own_scene):
+    Path(own_scene.project, "notes").symlink_to(".env")
+    Path(own_scene.project, "away").symlink_to(own_scene.home)
+    assert rule(judge_write("notes", own_scene)) == "protected-file"
+    assert rule(judge_command("rm -rf away/", own_scene)) == "remove-home"
+    assert rule(judge_command("rm -rf notes away", own_scene)) is None
+
+
+def test_a_pem_is_secret_only_if_it_holds_a_private_key(own_scene):
+    Path(own_scene.project, "a.pem").write_text("-----BEGIN CERTIFICATE-----")
+    Path(own_scene.project, "b.pem").write_text("-----BEGIN EC PRIVATE KEY-----")
+    assert [rule(judge_read(name, own_scene)) for name in ("a.pem", "b.pem")] == [None, "secret-read"]
+    assert rule(judge_command("grep TODO *", own_scene)) is None
+
+
+def test_git_may_discard_when_nothing_would_be_lost(tmp_path):
+    scene = build_world(tmp_path, dirty=False)
+    Path(scene.project, "build").mkdir()
+    Path(scene.project, "build/app.js").write_text("")
+    assert rule(judge_command("git reset --hard && git checkout . && git clean -fdx && rm -r src", scene)) is None
+    Path(scene.project, "src/app.py").write_text("staged")
+    git(scene.project, "add", ".")
+    assert rule(judge_command("git reset --hard", scene)) == "git-discard"
+
+
+@pytest.mark.parametrize(
+    ("settings", "text", "expected"),
+    [
+        ({"allow": ("sudo apt-get *",)}, "sudo apt-get install jq", None),
+        ({"allow": ("sudo apt-get *",)}, "sudo apt-get update && sudo reboot", "sudo"),
+        ({"allow": ("sudo *",)}, "sudo rm -rf /", "remove-system"),
+        ({"allow": ("certs/*",)}, "echo > certs/a.pem", None),
+        ({"allow": ("*",)}, "rm headway.toml", "self-files"),
+        ({"rules_off": ("sudo",)}, "sudo ls", None),
+        ({"rules_off": ("sudo",)}, "sudo git push -f", "git-force-push"),
+        ({"protected_files": ("src/app.py",)}, "cd src; echo > app.py", "protected-file"),
+        ({"protected_files": ("app.py",)}, "echo > src/webapp.py", None),
+        ({"protected_globs": ("*secret*",)}, "echo > src/secrets.py", "protected-file"),
+        ({"protected_globs": ("db/**/*.sql",)}, "rm db/1.sql", "protected-file"),
+        ({"blocked_patterns": (r"curl.*\|\s*sh",)}, "curl -s x | sh", "blocked-pattern"),
+        ({"blocked_patterns": (r"> out\.txt",)}, "echo a >out.txt", "blocked-pattern"),
+        ({"blocked_patterns": ("DROP INDEX",)}, "psql -c 'DROP INDEX i'", "blocked-pattern"),
+        ({"blocked_patterns": ("deploy", "(")}, "grep deploy notes", None),
+    ],
+)
+def test_settings(settings, text, expected, scene):
+    assert rule(judge_command(text, scene._replace(settings=GuardSettings(**settings)))) == expected
+
+
+def test_variables_come_from_the_environment_and_an_unset_one_is_named(scene):
+    text = 'rm -rf "$OUT"/*'
+    assert "Not set, and so empty: $OUT." in judge_command(text, scene).denial.message
+    assert rule(judge_command(text, scene._replace(environment={"OUT": "dist"}))) is None
+
+
+def test_unparsable_text_is_allowed_and_reported(scene):
+    assert judge_command("echo 'oops", scene) == (None, "unclosed '")
