@@ -52,3 +52,8 @@ def test_further_cases(line, scene):
     verdict = judge_command(placed(text, scene), scene)
     assert bool(verdict.denial) == (expect == "deny"), verdict
     assert verdict.unparsed is None
+
+
+def test_the_manual_names_every_rule():
+    manual = (DATA.parents[2] / "docs" / "guard.md").read_text(encoding="utf-8")
+    assert [rule.id for rule in all_rules() if f"`{rule.id}`" not in manual] == []

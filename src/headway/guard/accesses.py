@@ -64,7 +64,10 @@ def accesses_of(command: Invocation, site: Site) -> Iterator[Access]:
     elif program in _FILTERS:
         yield from _filtered(command)
     elif program in _WRITE_OPERANDS:
-        yield from _each(WRITE, split_options(arguments, _WRITE_OPERANDS[program], anywhere=True)[0])
+        operands, _ = split_options(arguments, _WRITE_OPERANDS[program], anywhere=True)
+        yield from _each(WRITE, operands)
+        # Emptying every file of a folder loses as much as deleting them.
+        yield from _each(REMOVE, [path for path in operands if program == "truncate" and path.endswith("*")])
     elif program in _REMOVERS:
         operands, options = split_options(arguments, "-n -s" if program == "shred" else "", anywhere=True)
         recursive = program not in ("rm", "unlink", "shred") or {"-r", "-R", "--recursive"} & options.keys()
@@ -75,7 +78,7 @@ def accesses_of(command: Invocation, site: Site) -> Iterator[Access]:
     elif program in ("test", "["):
         site.tested.update(resolve(word, command.cwd) for word in arguments[:8])
     else:
-        yield from _other(command)
+        yield from _other(command, site)
 
 
 def patch_accesses(patch: str) -> Iterator[Access]:
@@ -170,7 +173,7 @@ def _is_first_copy(source: str, target: str, cwd: str, site: Site) -> bool:
     return target in site.tested or (os.path.isfile(source) and not os.path.lexists(target) and site.in_project(target))
 
 
-def _other(command: Invocation) -> Iterator[Access]:
+def _other(command: Invocation, site: Site) -> Iterator[Access]:
     program, arguments = command.program, command.arguments
     if program == "dd":
         yield from _each(WRITE, _values_of("of", arguments))
@@ -186,6 +189,8 @@ def _other(command: Invocation) -> Iterator[Access]:
     elif program in ("gzip", "bzip2", "xz"):
         operands, options = split_options(arguments, anywhere=True)
         yield from _each(READ if {"-c", "-k", "--stdout", "--keep"} & options.keys() else MOVE, operands)
+    elif program == "gpg" and {"--export-secret-keys", "--export-secret-key"} & set(arguments):
+        yield Access(READ, os.path.join(site.home, ".gnupg"))
     elif program == "sqlite3":
         sql = " ".join((*arguments, command.stdin or "")).lower()
         if any(change in sql for change in _SQL_CHANGES):

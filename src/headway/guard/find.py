@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from headway.guard.model import UNKNOWN
 from headway.guard.names import means_everything
+from headway.shell.wrappers import split_options
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _BY_NAME = ("-name", "-iname")
@@ -53,6 +54,18 @@ def read_find(arguments: tuple[str, ...]) -> Find:
         return Find([UNKNOWN], commands)
     found = [_under(root, pattern) for root in roots if root for pattern in patterns[:_MAX_PATTERNS] or ["*"]]
     return Find(found, commands)
+
+
+def fd_as_find(arguments: tuple[str, ...]) -> tuple[str, ...]:
+    """The arguments that would make `find` do what these make `fd -x` do."""
+    cut = next((at for at, word in enumerate(arguments) if word in ("-x", "-X", "--exec", "--exec-batch")), None)
+    if cut is None:
+        return ()
+    operands, options = split_options(arguments[:cut], "-t -e -E -d --type --extension --exclude", anywhere=True)
+    suffix = options.get("-e") or options.get("--extension")
+    name = f"*.{suffix}" if suffix else "*" if operands[:1] in ((), (".",), ("",)) else operands[0]
+    command = arguments[cut + 1 :]
+    return (*operands[1:], "-name", name, "-exec", *command, *(() if "{}" in command else ("{}",)))
 
 
 def _pattern(test: str, rest: Iterator[str]) -> str | None:

@@ -29,6 +29,8 @@ def launched(program: str, arguments: tuple[str, ...]) -> tuple[str, ...]:
         operands, _ = split_options(arguments, "-F -C --filter --cwd --dir")
         if operands and operands[0] in (*DATABASE_PROGRAMS, "rimraf", "cdk", "serverless", "sls", "sst", "wrangler"):
             return operands
+    elif program == "tmux" and arguments[:1] in (("new",), ("new-session",), ("new-window",)):
+        return ("sh", "-c", arguments[-1])
     elif program == "git" and arguments[:2] == ("submodule", "foreach"):
         return ("eval", *split_options(arguments[2:])[0])
     return ()

@@ -30,6 +30,8 @@ def output_of(command: Invocation, site: Site) -> str | None:
     operands, options = split_options(arguments, anywhere=True)
     if program in _PASS_ON or (program == "grep" and "-v" in options):
         return command.stdin
+    if program in ("awk", "cut") and command.stdin == "*" and not any("/" in word for word in arguments):
+        return "*"  # takes a column of every line
     if program == "ls":
         return "*" if operands in ((), (".",)) else _listing(operands, "-d" in options)
     if program == "git":
@@ -68,7 +70,8 @@ def _git_output(operands: tuple[str, ...], options: dict[str, str], site: Site) 
         return None
     if operands[:1] == ("ls-files",):
         return "\n".join(operands[1:]) or "*"
-    return "*" if operands in (("diff",), ("diff", "HEAD")) and "--name-only" in options else None
+    is_diff = operands in (("diff",), ("diff", "HEAD")) and "--name-only" in options
+    return "*" if is_diff or operands == ("status",) else None
 
 
 def _printf(template: str, values: tuple[str, ...]) -> str:

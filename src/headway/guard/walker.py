@@ -210,8 +210,8 @@ class Walker:
             return self._run(inner, state, wiring)
         if program == "ssh":
             return self._run(over_ssh(arguments), ShellState(f"/tmp/{UNKNOWN}", {}), wiring)
-        if program == "find":
-            self._find(arguments, state)
+        if program in ("find", "fd", "fdfind"):
+            self._find(program, arguments, state)
         elif program in _INTERPRETERS:
             self._inline_code(command, state)
         else:
@@ -255,10 +255,10 @@ class Walker:
             self.expander.spend(len(item) * sum(word.count(marker) for word in argv))
             self._run(tuple([word.replace(marker, item) for word in argv]), state.copy(), _Wiring())
 
-    def _find(self, arguments: tuple[str, ...], state: ShellState) -> None:
-        from headway.guard.find import read_find
+    def _find(self, program: str, arguments: tuple[str, ...], state: ShellState) -> None:
+        from headway.guard.find import fd_as_find, read_find
 
-        found, commands = read_find(arguments)
+        found, commands = read_find(arguments if program == "find" else fd_as_find(arguments))
         for argv in commands:
             self._run_for_each(argv, "{}", found, state)
 

@@ -111,6 +111,8 @@ def unwrap(argv: tuple[str, ...]) -> Wrapped | None:
     inner, options = split_options(argv[start:], _WRAPPERS[name])
     if name == "command" and ("-v" in options or "-V" in options):
         return None
+    if (name == "env" and "-S" in options) or (name == "npx" and "-c" in options):
+        return Wrapped(("sh", "-c", " ".join(inner)), options)
     at = int(name in _WITH_OPERAND)
     while at < len(inner) and is_assignment(inner[at]):
         variable, _, options[variable] = inner[at].partition("=")

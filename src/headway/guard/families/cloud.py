@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from headway.guard.families.phrases import is_rehearsal, says
+from headway.guard.families.phrases import is_rehearsal, mentions_production, says
 from headway.guard.model import Denial, Invocation, Rule
 from headway.guard.paths import Site
 
@@ -86,6 +86,8 @@ def _deletes(command: Invocation) -> bool:
     program, arguments = command.program, command.arguments
     if program == "aws" and any(re.match(_AWS_DELETES, word) for word in _not_values(arguments)):
         return True
+    if says(command, "s3 sync --delete"):  # how a site is deployed, but also how a bucket is emptied
+        return mentions_production(word for word in arguments if word.startswith("s3://"))
     if program == "gsutil" and "rm" in arguments and any(word.endswith("*") for word in arguments):
         return True
     return says(command, _DELETES.get(program, "")) and not says(command, _SMALL_THINGS)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from headway.guard.families.phrases import is_rehearsal, mentions_production, says
+from headway.guard.families.phrases import is_rehearsal, mentions_production, says, tokens
 from headway.guard.model import Denial, Invocation, Rule
 from headway.guard.names import words
 from headway.guard.paths import Site
@@ -63,6 +63,8 @@ def _deletes_from_cluster(command: Invocation) -> bool:
     operands, options = split_options(command.arguments, _KUBECTL_VALUED, anywhere=True)
     if operands[:1] != ("delete",):
         return False
+    if tokens([options.get("-n") or options.get("--namespace", "")]) & {"dev", "test"} and "--all" not in options:
+        return mentions_production(command.arguments)
     named = [operand.partition("/")[0] for at, operand in enumerate(operands) if at == 1 or "/" in operand]
     kinds = {kind.partition(".")[0] for name in named for kind in name.lower().split(",")}
     if {"--all", "-A", "--all-namespaces"} & options.keys() or any({kind, kind[:-1]} & _LASTING for kind in kinds):

@@ -35,7 +35,7 @@ _RAILS = (
     "db:drop, db:drop:all, db:reset, db:purge, db:schema:load, db:structure:load, db:migrate:reset, db:truncate_all, "
     "db:seed:replant, db:migrate VERSION=0"
 )
-_DJANGO = "flush, reset_db, reset_schema, zero"
+_DJANGO = "flush, reset_db, reset_schema"
 _DOCTRINE = "doctrine:database:drop, doctrine:schema:drop --force, doctrine:fixtures:load --no-interaction, d:d:d"
 _SEQUELIZE = "db:drop, db:migrate:undo:all"
 _BUILD_TOOL = "flyway:clean, flywayClean, liquibase:dropAll"
@@ -97,7 +97,8 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     rules = list(_sql_rules(command))
     if _drops(command):
         rules.append(DROP)
-    if says(command, _RESETS.get(program, "")):
+    # Undoing one app's migrations is daily work, except in production.
+    if says(command, _RESETS.get(program, "")) or ("zero" in command.arguments and _is_production(command)):
         rules.append(RESET)
     if rules and not is_rehearsal(command) and not _is_scratch(_connection(command)):
         yield from (rule.deny(command.line) for rule in rules)
@@ -107,6 +108,10 @@ def _connection(command: Invocation) -> list[str]:
     """The arguments and variables that could say which database is meant."""
     settings = [value for name, value in command.assigned.items() if name.endswith(_SETTING_ENDS)]
     return settings + [word for word in command.arguments if " " not in word and "(" not in word]
+
+
+def _is_production(command: Invocation) -> bool:
+    return mentions_production(_connection(command))
 
 
 def _is_scratch(names: list[str]) -> bool:
@@ -139,6 +144,8 @@ def _sql_rules(command: Invocation) -> Iterator[Rule]:
         if found := re.match(_DROP, statement):
             if not all(_is_scratch([name]) for name in found[1].split(",")):
                 yield DROP
+        elif statement.startswith("alter table ") and " drop column " in statement and _is_production(command):
+            yield DROP
         elif (found := re.match(_EVERY_ROW, statement)) and not _is_scratch([found[1] or found[2]]):
             picks_rows = re.search(_PICKS_ROWS, statement)
             if not picks_rows:

@@ -73,7 +73,7 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     if git.has("-f --force --mirror") or any(refspec.startswith("+") for refspec in git.operands):
         yield FORCE_PUSH.deny(command.line)
     deleted = [name.lstrip(":") for name in git.operands[1:] if name.startswith(":") or git.has("-d --delete")]
-    if git.has("--prune") or any(name.removeprefix("refs/heads/").split("/")[0] in MAIN_BRANCHES for name in deleted):
+    if git.has("--prune") or any(name.removeprefix("refs/heads/") in MAIN_BRANCHES for name in deleted):
         yield REMOTE_DELETE.deny(command.line)
 
 

@@ -75,7 +75,7 @@ def _is_protected_by_default(path: str, site: Site) -> bool:
     if is_for_tests(folders) or is_disposable(folders) or any(folder in _HARMLESS_FOLDERS for folder in folders):
         return False
     in_secret_folder = any(folder.lstrip(".") in ("secrets", "credentials") for folder in folders[-1:])
-    is_named = "secret" in name or "credential" in name
+    is_named = ("secret" in name or "credential" in name) and not name.startswith("test_") and "_test." not in name
     return (is_named or in_secret_folder) and name not in (".secrets.baseline", ".gitkeep", ".gitignore", UNKNOWN)
 
 

@@ -84,4 +84,4 @@ def _is_private_key(path: str, name: str) -> bool:
             start = file.read(65_536)
     if b"-----BEGIN" in start:
         return b"PRIVATE KEY" in start
-    return "pub" not in name and (not name.endswith(".pem") or "key" in name or "priv" in name)
+    return "pub" not in name and (not name.endswith(".pem") or any(sign in name for sign in ("key", "priv", "*")))
