@@ -1,0 +1,60 @@
+"""`headway doctor`: checks the settings, the journal and each host's hooks."""
+
+import argparse
+import os
+from collections.abc import Iterator
+
+from headway.cli.install import add_host_argument
+from headway.cli.local import add_json_argument, local_journal
+from headway.cli.terminal import print_json, print_table
+from headway.core.config import load_config
+from headway.core.errors import InputError, JournalError
+from headway.core.places import project_root
+from headway.hosts import HOSTS
+from headway.hosts.checks import NOTE, OK, PROBLEM, Check, check_host
+from headway.journal import Journal
+from headway.sync import last_failure
+
+_OWN = "headway"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_host_argument(parser, required=False)
+    add_json_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    project, journal = project_root(os.curdir), local_journal()
+    checks = list(_check_settings(project))
+    try:
+        with journal.writing():
+            checks.append(Check(_OWN, OK, f"the journal {journal.path} can be written"))
+    except JournalError as error:
+        checks.append(Check(_OWN, PROBLEM, str(error)))
+        journal = Journal(None)
+    if failure := last_failure(journal):
+        checks.append(Check(_OWN, PROBLEM, f"the latest notification did not reach you: {failure}"))
+    of_hosts = [
+        check for host in HOSTS if arguments.host in (None, host) for check in check_host(host, project, journal)
+    ]
+    if all(check.status == NOTE for check in of_hosts):
+        advice = f"no hook is installed; `headway install {arguments.host or 'HOST'}` does that"
+        of_hosts.append(Check(arguments.host or _OWN, PROBLEM, advice))
+    checks += of_hosts
+
+    is_healthy = all(check.status != PROBLEM for check in checks)
+    if arguments.json:
+        print_json({"healthy": is_healthy, "checks": [check._asdict() for check in checks]})
+    else:
+        print_table((), checks)
+    return 0 if is_healthy else 1
+
+
+def _check_settings(project: str) -> Iterator[Check]:
+    try:
+        warnings = load_config(project).warnings
+    except InputError as error:
+        yield Check(_OWN, PROBLEM, f"{error}; hooks ignore it, and keep the default protections on")
+        return
+    yield Check(_OWN, OK, f"the settings for {project} are valid")
+    yield from (Check(_OWN, NOTE, warning) for warning in warnings)

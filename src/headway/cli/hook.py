@@ -1,0 +1,16 @@
+"""`headway hook --help`. A real call goes to `headway.hosts.hook` without passing here."""
+
+import argparse
+
+from headway.cli.install import add_host_argument, add_setting_arguments, hook_flags
+from headway.hosts import hook
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_host_argument(parser)
+    add_setting_arguments(parser)
+    parser.add_argument("--project", action="store_true", help="a project's hook, which takes the place of the user's")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return hook.main([arguments.host, *hook_flags(arguments)])

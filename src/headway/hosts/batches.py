@@ -1,0 +1,62 @@
+"""Follows tool calls from one hook process to the next: when each began, and which of them one reply asked for.
+
+The rules count a batch once, since the model saw none of its results before it asked for the rest.
+"""
+
+import time
+from typing import Any
+from zlib import crc32
+
+from headway.core.calls import ToolCall
+from headway.hosts.metering import TRANSCRIPT
+from headway.hosts.moments import Finished
+from headway.hosts.session import Session
+from headway.hosts.tails import read_tail
+from headway.supervisor import When
+
+_NOTE = "batches"
+_CALLS_KEPT = 256
+_RECORDED = None
+
+
+def begin_call(session: Session, run_id: str, call_id: str, call: ToolCall, turn: int, refused: bool) -> None:
+    with session.changing(run_id, _NOTE) as note:
+        _keep(note, _key(call_id, call), _RECORDED if refused else [turn, round(time.time(), 3)])
+
+
+def end_call(session: Session, run_id: str, finished: Finished, turn: int, is_second_word: bool) -> When | None:
+    """Where the call stands in its run. None if it has been recorded and this `is_second_word` of it."""
+    key, transcript = _key(finished.id, finished.call), session.note(run_id, TRANSCRIPT)
+    with session.changing(run_id, _NOTE) as note:
+        began = note.get("calls", {}).get(key, ())
+        if began is _RECORDED and is_second_word:
+            return None
+        _keep(note, key, _RECORDED)
+        turn, started = began or (turn, time.time())
+        batch = note.get("boundaries") or _reply_to(finished.id, transcript)
+        if batch and batch == note.get("batch"):
+            turn = note["turn"]
+        note.update(batch=batch, turn=turn)
+    return When(turn, max(time.time() - started, 0) if finished.seconds is None else finished.seconds)
+
+
+def end_batch(session: Session, run_id: str) -> None:
+    with session.changing(run_id, _NOTE) as note:
+        note.update(boundaries=note.get("boundaries", 0) + 1, calls={})
+
+
+def _reply_to(call_id: str, transcript: dict[str, Any]) -> str:
+    """The latest reply, if the transcript shows the call. One that has fallen behind would make all calls one batch."""
+    reply = str(transcript.get("reply", ""))
+    return reply if reply and call_id and f'"{call_id}"'.encode() in read_tail(transcript["path"]) else ""
+
+
+def _key(call_id: str, call: ToolCall) -> str:
+    return f"{crc32(ascii(call_id or call).encode()):x}"
+
+
+def _keep(note: dict[str, Any], key: str, value: object) -> None:
+    calls = note.setdefault("calls", {})
+    calls[key] = value
+    if len(calls) > _CALLS_KEPT:
+        del calls[next(iter(calls))]

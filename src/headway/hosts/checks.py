@@ -1,0 +1,173 @@
+"""Whether a host's hooks are registered, answer when called, and have really been called by the host."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+import tomllib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from headway.core.errors import InputError
+from headway.core.text import preview
+from headway.hosts import HOSTS, registration, settings_file
+from headway.hosts.hook import host_module
+from headway.hosts.registration import Registration
+from headway.journal import Journal
+from headway.transcripts import find_histories
+
+OK, NOTE, PROBLEM = "ok", "note", "problem"
+
+_PROBE_SECONDS = 60
+# A host may write to its transcript for a little while after its last hook.
+_SLACK_SECONDS = 60
+_WHY_SILENT = {
+    "claude": "--bare and --safe-mode skip hooks, and so does a settings file that Claude Code finds invalid",
+    "codex": "Codex skips hooks until they are trusted: type /hooks in it",
+    "gemini": "Gemini CLI skips hooks in a folder that it does not trust",
+    "pi": "--no-extensions skips the extension",
+}
+
+
+class Check(NamedTuple):
+    host: str
+    status: str
+    message: str
+
+
+def check_host(host: str, project: str, journal: Journal) -> Iterator[Check]:
+    """Nothing, if Headway is not installed for the host."""
+    user_file = registration.settings_path(host, None)
+    installed = {}
+    for path in dict.fromkeys((user_file, registration.settings_path(host, project))):
+        try:
+            if found := registration.find(host, path):
+                installed[path] = found
+                yield from (Check(host, *each) for each in _check_registration(host, path, found, path == user_file))
+        except InputError as error:
+            yield Check(host, PROBLEM if "headway" in _loosely(path) else NOTE, str(error))
+    if installed:
+        yield from (Check(host, PROBLEM, message) for message in _switched_off(host, user_file, project))
+        since = max(map(os.path.getmtime, installed))
+        yield Check(host, *_has_fired(host, journal, since, None if user_file in installed else project))
+
+
+def _loosely(path: str) -> str:
+    try:
+        return settings_file.text_of(path)
+    except InputError:
+        return ""
+
+
+def _check_registration(host: str, path: str, found: Registration, is_users: bool) -> Iterator[tuple[str, str]]:
+    flags = " ".join(found.arguments[1:])
+    again = f"run `headway install {' '.join(found.arguments) or host}` again"
+    if found.missing:
+        yield PROBLEM, f"{path} lacks {', '.join(found.missing)}; {again}"
+    else:
+        yield OK, f"registered in {path}" + (f" with {flags}" if flags else "")
+    # A project's settings may be a stranger's, and running a command from them would be running that stranger's code.
+    if not is_users and not registration.is_as_installed(host, found):
+        yield PROBLEM, f"the hook in {path} is not this Headway's, so it was not tried; {again}"
+    elif fault := _probe(host, found.command):
+        yield PROBLEM, f"the hook does not work: {fault}; {again}"
+    else:
+        yield OK, "the hook answers, and refused a trial write to .env"
+    if host == "codex" and not _is_trusted_by_codex(path):
+        yield NOTE, "Codex has not recorded its trust in these hooks, and skips them until it has: type /hooks in it"
+
+
+def _probe(host: str, command: str | list[str]) -> str:
+    """Call the hook as its host would, about a call that nobody makes, in a scratch project. Says what went wrong."""
+    with tempfile.TemporaryDirectory() as scratch:
+        project = os.path.join(scratch, "project")
+        os.makedirs(os.path.join(project, ".git"))
+        event = "BeforeTool" if host == "gemini" else "PreToolUse"
+        arguments = {"file_path": os.path.join(project, ".env"), "content": ""}
+        payload: dict[str, object] = {
+            "session_id": "doctor",
+            "cwd": project,
+            "hook_event_name": event,
+            "type": "tool_call",
+        }
+        payload |= {"tool_name": "write_file", "tool_input": arguments, "toolName": "write_file", "input": arguments}
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HEADWAY_")}
+        environment |= {"XDG_CONFIG_HOME": scratch, "APPDATA": scratch, "HEADWAY_NOTIFY_DESKTOP": "false"}
+        if isinstance(command, str) and command.startswith("& "):
+            command = ["powershell", "-NoProfile", "-Command", command]
+        try:
+            done = subprocess.run(
+                command,
+                shell=isinstance(command, str),
+                input=json.dumps(payload).encode(),
+                capture_output=True,
+                cwd=project,
+                env=environment | {"HEADWAY_HOME": os.path.join(scratch, "state")},
+                timeout=_PROBE_SECONDS,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return preview(str(error))
+    if b"Headway refused" in done.stdout:
+        return ""
+    return preview(done.stderr.decode(errors="replace").strip().rpartition("\n")[2]) or "it let a write to .env pass"
+
+
+def _is_trusted_by_codex(path: str) -> bool:
+    config = os.path.join(os.path.dirname(registration.settings_path("codex", None)), "config.toml")
+    try:
+        state = tomllib.loads(settings_file.text_of(config))["hooks"]["state"]
+        names = (
+            f"{path}:{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{handler}"
+            for event, group, handler in registration.places(path)
+        )
+        return all("trusted_hash" in state[name] and state[name].get("enabled", True) for name in names)
+    except (ValueError, LookupError, TypeError):
+        return False
+
+
+def _switched_off(host: str, user_file: str, project: str) -> Iterator[str]:
+    if host not in ("claude", "gemini"):
+        return
+    project_file = registration.settings_path(host, project)
+    # The first of these that says anything decides.
+    for path in (project_file.replace("settings.json", "settings.local.json"), project_file, user_file):
+        try:
+            settings = settings_file.load(path)
+        except InputError:
+            continue
+        config = settings.get("hooksConfig")
+        enabled = config.get("enabled") if isinstance(config, dict) else None
+        if settings.get("disableAllHooks") is True or enabled is False:
+            yield f"{path} switches all hooks off"
+        if "disableAllHooks" in settings or enabled is not None:
+            return
+
+
+def _has_fired(host: str, journal: Journal, since: float, only_project: str | None) -> tuple[str, str]:
+    last = 0.0
+    if journal.exists():
+        query = "SELECT max(last_at) FROM runs WHERE agent = ? AND coalesce(?, project) = project"
+        with journal.reading() as db:
+            last = db.execute(query, (host_module(host).AGENT, only_project)).fetchone()[0] or 0.0
+    # Sessions in other projects say nothing about one project's hooks.
+    worked = _last_session(host) if only_project is None else 0.0
+    if worked > since and worked > last + _SLACK_SECONDS:
+        return PROBLEM, f"{HOSTS[host]} ran at {_clock(worked)} and did not call the hook. {_WHY_SILENT[host]}"
+    if last > since:
+        return OK, f"{HOSTS[host]} last called the hook at {_clock(last)}"
+    return NOTE, f"{HOSTS[host]} has not called the hook since its settings changed; start a session, then check again"
+
+
+def _last_session(host: str) -> float:
+    """When the host last wrote to a session's transcript."""
+    folder = os.path.dirname(registration.settings_path(host, None))
+    folder = os.path.join(os.path.dirname(folder) if host == "pi" else folder, "")
+    histories = find_histories(os.path.expanduser("~"), os.environ)
+    return max((os.path.getmtime(path) for path in histories if path.startswith(folder)), default=0.0)
+
+
+def _clock(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))

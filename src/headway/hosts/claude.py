@@ -1,0 +1,91 @@
+"""Claude Code's hooks."""
+
+import json
+import os
+
+from headway.core.calls import ToolResult
+from headway.hosts import moments
+from headway.hosts.moments import Answer, Finished, Moment, Payload, table, text
+from headway.hosts.tails import read_tail
+
+AGENT = "claude-code"
+PROJECT_FILE = ".claude/settings.json"
+EVENTS = {
+    "SessionStart": moments.START,
+    "UserPromptSubmit": moments.PROMPT,
+    "PreToolUse": moments.BEFORE_TOOL,
+    "PostToolUse": moments.AFTER_TOOL,
+    "PostToolUseFailure": moments.AFTER_TOOL,
+    # The only event that shows an edit which does not apply, and the first at which a failed call can stop the loop.
+    "PostToolBatch": moments.BETWEEN_BATCHES,
+    "SubagentStart": moments.START,
+    "SubagentStop": moments.END,
+    "Stop": moments.TURN_END,
+    "SessionEnd": moments.END,
+}
+
+
+def read(payload: Payload) -> Moment | None:
+    moment = moments.read_moment(payload, EVENTS)
+    if moment is None:
+        return None
+    if moment.agent and moment.transcript and "agent_transcript_path" not in payload:
+        name = f"agent-{os.path.basename(moment.agent)}.jsonl"
+        moment = moment._replace(transcript=os.path.join(moment.transcript.removesuffix(".jsonl"), "subagents", name))
+    if moment.kind == moments.AFTER_TOOL:
+        duration = payload.get("duration_ms")
+        is_duration = isinstance(duration, int | float) and 0 <= duration < 1e12
+        return moments.with_result(moment, _result(payload), payload["duration_ms"] / 1000 if is_duration else None)
+    if moment.kind == moments.BETWEEN_BATCHES:
+        calls = payload.get("tool_calls")
+        finished = (_from_batch(call) for call in calls if isinstance(call, dict)) if isinstance(calls, list) else ()
+        return moment._replace(finished=tuple(finished), reaches_model=True)
+    if moment.prompt and moment.prompt.lstrip().startswith("<task-notification>"):
+        return moment._replace(prompt=None)
+    return moment
+
+
+def write(moment: Moment, answer: Answer) -> dict[str, object]:
+    # `continue: false` alone would still let a call run; the refusal that comes with every halt does not.
+    stop = {} if moment.kind in (moments.START, moments.END) else moments.stop_output(answer)
+    return stop | moments.specific_output(moment, answer)
+
+
+def _result(payload: Payload) -> ToolResult | None:
+    if payload["hook_event_name"] == "PostToolUseFailure":
+        from headway.transcripts.outputs import unwrap
+
+        return None if payload.get("is_interrupt") else unwrap("claude", text(payload, "error"), True)
+    response = table(payload, "tool_response")
+    if response.get("interrupted"):
+        return None
+    if "stdout" in response:
+        # Long output is cut at its end, where a test run's summary is. The whole of it is in a file.
+        output = read_tail(text(response, "persistedOutputPath")).decode(errors="replace") or text(response, "stdout")
+        output = "\n".join(filter(None, (output, text(response, "stderr"))))
+        return ToolResult(output, is_error=False, is_opaque="backgroundTaskId" in response)
+    if "content" in table(response, "file"):
+        return ToolResult(text(table(response, "file"), "content"), is_error=False)
+    if "structuredPatch" in response:
+        return ToolResult(is_error=False)
+    if not response:
+        return ToolResult(_as_text(payload.get("tool_response")), is_error=False)
+    if "agentId" in response and "content" in response:
+        return ToolResult(_as_text(response["content"]), is_error=False)
+    steady = {name: value for name, value in response.items() if "duration" not in name.lower()}
+    return ToolResult(json.dumps(steady), is_error=False)
+
+
+def _from_batch(call: Payload) -> Finished:
+    from headway.transcripts.outputs import unwrap
+
+    result = unwrap("claude", _as_text(call.get("tool_response")))
+    return Finished(
+        text(call, "tool_use_id"), moments.read_call(text(call, "tool_name"), call.get("tool_input")), result
+    )
+
+
+def _as_text(content: object) -> str:
+    from headway.transcripts.fields import content_text
+
+    return content_text(content) or (json.dumps(content) if content else "")

@@ -1,0 +1,16 @@
+"""What an installed hook runs, as `python -I -S entry.py hook HOST`.
+
+Those options keep the project's folder and PYTHONPATH from supplying modules, and skip the start-up work of `site`.
+So this file has to say where Headway is.
+"""
+
+import os
+import sys
+
+if __name__ == "__main__":
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
+    from headway.hosts.hook import main
+
+    status = main(sys.argv[2:])
+    sys.stderr.flush()
+    os._exit(status)  # everything is written, and taking the interpreter apart would only keep the agent waiting

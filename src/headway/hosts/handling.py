@@ -1,0 +1,187 @@
+"""Takes one moment of a session to the Supervisor, and words the answer."""
+
+import os
+import time
+from collections.abc import Iterable
+
+from headway.core.events import Event
+from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET, PAUSE, Decision
+from headway.core.processes import name_process
+from headway.core.runs import PAUSED, RUNNING, STOPPED
+from headway.hosts import batches, metering, moments
+from headway.hosts.moments import Answer, Finished, Moment
+from headway.hosts.session import Session, contained
+from headway.journal import runs, states
+from headway.supervisor import Supervisor, When
+
+_TO_MODEL = "Make no further tool calls, and do not try to lift this yourself. Tell the user, and end your turn."
+_TO_RAISE = {BUDGET: " --add-budget USD", DAILY_BUDGET: " --add-budget USD", CALL_CAP: " --add-calls N"}
+
+
+class Handling:
+    def __init__(self, host: str, session: Session, moment: Moment) -> None:
+        self._host, self._session, self._moment = host, session, moment
+        self._run_id = session.run_id(moment.agent)
+        self.supervisor = session.supervisor(self._run_id, moment.agent_type)
+        self._notices: list[str] = []
+
+    def answer(self) -> Answer:
+        moment, supervisor = self._moment, self.supervisor
+        is_new = self._session.stored(self._run_id) is None
+        if is_new and moment.kind == moments.END and not os.path.isfile(moment.transcript):
+            return Answer()  # nothing was done in it
+        if is_new or moment.kind == moments.START:
+            with contained():
+                self._start(is_new)
+        with contained():
+            self._session.store_settings(self._run_id, supervisor.policy.mode)
+            self._catch_up()
+
+        decision = None
+        if moment.kind == moments.BEFORE_TOOL and moment.call:
+            decision = self._heard(supervisor.before_tool(moment.call, moment.cwd or self._session.project))
+            with contained():
+                refused = decision.halted or decision.refusal is not None
+                batches.begin_call(self._session, self._run_id, moment.call_id, moment.call, decision.turn, refused)
+        else:
+            with contained():
+                self._record()
+        return self._worded(decision)
+
+    def _start(self, is_new: bool) -> None:
+        moment, session = self._moment, self._session
+        process = ""
+        if moment.kind == moments.START:
+            from headway.hosts.ancestry import host_process
+
+            pid = moment.pid or host_process(self._host)
+            process = name_process(pid) if pid else ""
+        if moment.agent and session.stored(session.id) is None:
+            session.supervisor(session.id).start(process)
+        self._heard(self.supervisor.start(process))
+        if is_new and moment.transcript:
+            metering.begin(session, self._run_id, moment.transcript, moment.has_history)
+
+    def _catch_up(self) -> None:
+        """Record what the host has done without a hook: its replies, and Codex's patches that did not apply."""
+        moment, session, policy = self._moment, self._session, self.supervisor.policy
+        if moment.reply:
+            model, usage, cost = moment.reply
+            self._heard(
+                self.supervisor.after_model(model, usage, cost=None if model in policy.prices else cost, acted=True)
+            )
+        for agent, path in moment.subagents:
+            child = session.supervisor(session.run_id(agent))
+            if session.stored(child.run_id) is None:
+                child.start()
+            self._meter(child, path)
+            if moment.kind == moments.TURN_END:
+                self._end_child(child)
+        if self._host == "codex":
+            from headway.hosts.codex import failed_patches
+
+            offset = metering.offset_in(session, self._run_id, moment.transcript)
+            self._finish(failed_patches(moment.transcript, offset), is_second_word=True)
+        # Another hook comes before the next request, except on Codex. Without a limit to hold, that one does this.
+        is_limited = (policy.budget_usd, policy.daily_budget_usd, policy.max_calls) != (None, None, None)
+        if moment.kind != moments.BEFORE_TOOL or is_limited or self._host == "codex":
+            self._meter(self.supervisor, moment.transcript)
+
+    def _record(self) -> None:
+        moment, supervisor = self._moment, self.supervisor
+        self._finish(moment.finished, is_second_word=moment.kind == moments.BETWEEN_BATCHES)
+        if moment.prompt is not None:
+            self._heard(supervisor.after_input(moment.prompt))
+        if moment.kind == moments.BETWEEN_BATCHES:
+            batches.end_batch(self._session, self._run_id)
+        elif moment.kind == moments.TURN_END or (moment.kind == moments.START and not moment.agent):
+            supervisor.wait_for_user()
+        elif moment.kind == moments.END:
+            with self._session.journal.reading() as db:
+                children = [run.id for run in runs.family(db, self._run_id) if run.id != self._run_id]
+            for child in map(self._session.supervisor, children):
+                self._meter(child, self._session.note(child.run_id, metering.TRANSCRIPT).get("path", ""))
+                self._end_child(child)
+            supervisor.end()
+
+    def _finish(self, calls: Iterable[Finished], is_second_word: bool) -> None:
+        for finished in calls:
+            when: When | None = When()
+            with contained():
+                turn = self.supervisor.state().turn
+                when = batches.end_call(self._session, self._run_id, finished, turn, is_second_word)
+            if when is not None and finished.result is not None:
+                self._heard(self.supervisor.after_tool(finished.call, finished.result, when))
+
+    def _meter(self, supervisor: Supervisor, path: str) -> None:
+        for decision in metering.meter(self._session, supervisor, self._host, path):
+            self._heard(decision)
+
+    def _end_child(self, child: Supervisor) -> None:
+        if (run := self._session.stored(child.run_id)) and run.state == RUNNING:
+            child.end()
+
+    def _heard(self, decision: Decision) -> Decision:
+        """The person hears of each finding, also when nothing is enforced. A pause has its own words."""
+        for finding in decision.findings:
+            if not (finding.enforced and finding.action == PAUSE):
+                from headway.report.sentences import what_was_done
+
+                reason = self.supervisor.reason(finding)
+                self._notices.append(f"Headway {what_was_done(finding)} this run [{finding.rule}]. {reason}")
+        return decision
+
+    def _worded(self, gate: Decision | None) -> Answer:
+        moment, refusal = self._moment, gate.refusal if gate else None
+        # Text that waits for the agent is taken only where the host passes it on.
+        if gate and gate.halted:
+            decision = gate
+        elif moment.reaches_model or refusal:
+            decision = self._heard(self.supervisor.check(before_model=gate is None))
+        else:
+            decision = gate or self.supervisor.state()
+        if moment.kind not in (moments.BETWEEN_BATCHES, moments.END):
+            self._notices += (f"Headway: {warning}" for warning in self._session.unsaid_warnings())
+        notice, halt = "\n".join(self._notices), ""
+        if decision.halted:
+            halt = self._halt_text(decision)
+            for_model, code = f"{halt} {_TO_MODEL}", ""
+        elif refusal:
+            for_model, code = "\n".join(filter(None, (refusal.message, decision.nudge))), refusal.code
+        else:
+            return Answer(context=decision.nudge or "", notice=notice)
+        if gate:
+            return Answer(halt, for_model, code, notice=notice)
+        # A prompt that is stopped never reaches the model.
+        is_heard = moment.reaches_model and moment.kind != moments.PROMPT
+        return Answer(halt, context=for_model if is_heard else "", notice=notice)
+
+    def _halt_text(self, decision: Decision) -> str:
+        run = self._session.stored(self._run_id)
+        if run and run.parent_id and run.halted_by == run.id:
+            with contained():
+                self._tell_parent(decision, run.halted_for)
+            run = self._session.stored(self._session.id) if self._host == "codex" else run
+        whose = "sub-agent" if run and run.parent_id and run.halted_by == run.id else "run"
+        name = (run.halted_by if run else None) or self._run_id
+        why = f"Headway {decision.state} this {whose}. {decision.reason.rstrip('.')}."
+        if decision.state == STOPPED:
+            return f"{why} It cannot be resumed: start a new session."
+        resume = f'headway resume {name}{_TO_RAISE.get(run.halted_for if run else "", "")} -m "what to do differently"'
+        return f"{why} To go on, a person runs `{resume}` and then continues the session. `headway show {name}` has the evidence."
+
+    def _tell_parent(self, decision: Decision, rule: str) -> None:
+        """The parent would otherwise see a sub-agent end for no reason, and start it again."""
+        session = self._session
+        news = f"Sub-agent {self._run_id} was {decision.state}: {decision.reason}"
+        with session.changing(self._run_id, "parent told") as note:
+            was_told, note["of"] = note.get("of") == decision.reason, decision.reason
+        with session.journal.writing() as db:
+            parent = runs.get_run(db, session.id)
+            if parent is None or parent.state != RUNNING:
+                return
+            # Codex can only be interrupted as a whole.
+            if self._host == "codex":
+                states.halt(db, session.journal.folder, parent, PAUSED, news, Event("", at=time.time(), actor=rule))
+            elif not was_told:
+                runs.post_message(db, parent.id, f"Headway: {news} Do not start it again with the same approach.")

@@ -1,0 +1,144 @@
+// Headway's extension for Pi. `headway install pi` writes this file, and `headway uninstall pi` removes it.
+// It decides nothing: it passes Pi's events to `headway hook pi` and carries out the answer.
+import { spawn } from "node:child_process";
+
+const COMMAND: string[] = ["headway", "hook", "pi"];
+const TIMEOUT_MS = 30_000;
+
+type Answer = { halt?: string; refusal?: string; code?: string; context?: string; notice?: string };
+
+function runHook(payload: object): Promise<Answer> {
+  return new Promise((resolve, reject) => {
+    const input = JSON.stringify(payload);
+    const hook = spawn(COMMAND[0], COMMAND.slice(1), { timeout: TIMEOUT_MS, windowsHide: true });
+    let output = "";
+    let errors = "";
+    hook.stdout.on("data", (data) => (output += data));
+    hook.stderr.on("data", (data) => (errors += data));
+    hook.on("error", reject);
+    hook.on("close", (status) => {
+      try {
+        if (status !== 0) throw new Error(errors.trim().split("\n").pop() || "it took too long");
+        resolve(JSON.parse(output || "{}"));
+      } catch (error) {
+        reject(error);
+      }
+    });
+    hook.stdin.on("error", () => {}); // "close" has the cause
+    hook.stdin.end(input);
+  });
+}
+
+export default function (pi: any) {
+  let lastSaid = "";
+  let refused: { code: string; call: string } | undefined;
+  // The arguments of calls that have begun and have not yet come to `tool_call`.
+  const unchecked = new Map<string, unknown>();
+
+  function say(ctx: any, text: string) {
+    if (text === lastSaid) return;
+    lastSaid = text;
+    if (ctx.hasUI) ctx.ui.notify(text, "warning");
+    else process.stderr.write(`${text}\n`);
+  }
+
+  // Pi blocks a call whose handler throws, so a hook that fails is reported and has no say.
+  async function ask(event: object, ctx: any): Promise<Answer> {
+    try {
+      const session = { session_id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd, pid: process.pid };
+      const answer = await runHook({ ...event, ...session });
+      for (const text of [answer.notice, answer.halt]) if (text) say(ctx, text);
+      if (answer.halt && !ctx.isIdle()) ctx.abort();
+      return answer;
+    } catch (error) {
+      try {
+        say(ctx, `Headway is not supervising: ${(error as Error).message}. Run \`headway doctor\`.`);
+      } catch {} // the session has gone
+      return {};
+    }
+  }
+
+  function tell(content: string | undefined, ctx: any) {
+    const deliverAs = ctx.isIdle() ? "nextTurn" : "steer";
+    if (content) pi.sendMessage({ customType: "headway", content, display: true }, { deliverAs });
+  }
+
+  async function override(reason: string, ctx: any): Promise<string | undefined> {
+    if (!refused) return "Nothing to override: no call has been refused.";
+    const { code, call } = refused;
+    if (!ctx.hasUI) return `Refused: nobody is here to ask. The user can run \`headway allow ${code}\`.`;
+    const question = `${call}\n\nThe agent's reason: ${JSON.stringify(reason)}`;
+    if ((await ctx.ui.confirm("Headway refused this call. Permit it once?", question)) !== true) {
+      return "The user said no. Do not make that call, or work around it.";
+    }
+    refused = undefined;
+    return (await ask({ type: "supervisor_override", code, reason }, ctx)).context;
+  }
+
+  function offer(name: string, description: string, properties: object, run?: (input: any, ctx: any) => any) {
+    // A copy in the project and one in the user's folder may both be loaded.
+    if (pi.getAllTools().some((tool: any) => tool.name === name)) return;
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      parameters: { type: "object", properties, required: "reason" in properties ? ["reason"] : [] },
+      async execute(_id: string, input: any, _signal: unknown, _update: unknown, ctx: any) {
+        const text = run ? await run(input, ctx) : (await ask({ type: name, tail: input.tail }, ctx)).context;
+        return { content: [{ type: "text", text: text ?? "Headway did not answer." }], details: {} };
+      },
+    });
+  }
+
+  pi.on("session_start", async (event: any, ctx: any) => {
+    await ask({ type: event.type }, ctx);
+    offer("supervisor_status", "Show this run's state, call counts, spend and limits.", {});
+    offer("supervisor_log", "Show the last lines of the audit log.", {
+      tail: { type: "number", description: "How many lines (default 20)" },
+    });
+    offer(
+      "supervisor_override",
+      "Ask the user to permit, once, the call that Headway last refused. After a yes, make exactly that call again.",
+      { reason: { type: "string", description: "Why the call is needed" } },
+      (input, ctx) => override(input.reason, ctx),
+    );
+  });
+
+  pi.on("input", async ({ type, text, source }: any, ctx: any) => {
+    if (ctx.hasUI) lastSaid = "";
+    const answer = await ask({ type, text, source }, ctx);
+    if (answer.halt) return { action: "handled" };
+    tell(answer.context, ctx);
+  });
+
+  pi.on("message_end", async ({ type, message: { role, model, usage } }: any, ctx: any) => {
+    if (role === "assistant") await ask({ type, message: { model, usage } }, ctx);
+  });
+
+  pi.on("tool_execution_start", (event: any) => void unchecked.set(event.toolCallId, event.args));
+
+  pi.on("tool_call", async (event: any, ctx: any) => {
+    unchecked.delete(event.toolCallId);
+    const { refusal, code } = await ask(event, ctx);
+    if (code) refused = { code, call: `${event.toolName} ${JSON.stringify(event.input)}` };
+    if (refusal) return { block: true, reason: refusal };
+  });
+
+  pi.on("tool_result", async (event: any, ctx: any) => {
+    const { context } = await ask({ ...event, details: undefined }, ctx);
+    const { content, structuredContent } = event;
+    if (context) return { content: [...content, { type: "text", text: context }], structuredContent };
+  });
+
+  // A call to an unknown tool, or with invalid arguments, comes to neither of the two events above.
+  pi.on("tool_execution_end", async ({ toolCallId, toolName, result, isError }: any, ctx: any) => {
+    const input = unchecked.get(toolCallId);
+    if (!unchecked.delete(toolCallId) || !isError || ctx.signal?.aborted) return;
+    const answer = await ask({ type: "tool_result", toolCallId, toolName, input, content: result?.content, isError }, ctx);
+    if (!answer.halt) tell(answer.context, ctx);
+  });
+
+  for (const type of ["agent_end", "session_shutdown"]) {
+    pi.on(type, async (_event: any, ctx: any) => void (await ask({ type }, ctx)));
+  }
+}

@@ -1,0 +1,60 @@
+"""Answers the tools that Pi's extension offers to the model."""
+
+import os
+import time
+
+from headway.core.errors import InputError
+from headway.core.processes import name_process
+from headway.core.text import preview
+from headway.hosts.moments import Payload, text
+from headway.hosts.session import Session
+from headway.journal import audit, grants, trail
+from headway.report.sentences import cost_text
+
+_USUAL_LINES, _MOST_LINES = 20, 200
+
+
+def answer(session: Session, payload: Payload) -> str:
+    if payload["type"] == "supervisor_override":
+        return _override(session, text(payload, "code"), text(payload, "reason"))
+    return _log(session, payload.get("tail")) if payload["type"] == "supervisor_log" else _status(session)
+
+
+def _status(session: Session) -> str:
+    run, policy = session.stored(session.id), session.supervisor(session.id).policy
+    if run is None:
+        return "Headway has no record of this session yet."
+    rate = policy.rate_limit
+    lines = (
+        f"Run {run.id} is {run.state}, in {policy.mode} mode. {run.reason}".rstrip(),
+        f"Tool calls: {run.tool_calls}, errors: {run.errors}, blocked: {run.blocked}.",
+        f"Model calls: {run.model_calls}, cost: {cost_text(run)}.",
+        f"Budget: {'none' if policy.budget_usd is None else f'${policy.budget_usd:g}'}.",
+        f"Guard: {'on' if policy.guard.enabled else 'off'}.",
+        f"Rate limit: {f'{rate.block_above} tool calls a minute' if rate.enabled else 'off'}.",
+    )
+    return "\n".join(lines)
+
+
+def _log(session: Session, tail: object) -> str:
+    path = trail.audit_path(session.supervisor(session.id).policy, session.project)
+    if not path:
+        return "The audit log is switched off."
+    count = int(min(tail, _MOST_LINES)) if isinstance(tail, int | float) and tail >= 1 else _USUAL_LINES
+    return "\n".join(line.rpartition(" chain=")[0] or line for line in audit.tail(path, count)) or "The log is empty."
+
+
+def _override(session: Session, code: str, reason: str) -> str:
+    """The extension sends this after a person's yes. The same words from the agent's shell grant nothing."""
+    with session.journal.writing() as db:
+        is_from_pi = db.execute(
+            "SELECT 1 FROM runs WHERE id = ? AND process = ?", (session.id, name_process(os.getppid()))
+        ).fetchone()
+        # On Windows a virtual environment's launcher stands between Pi and this process.
+        if not is_from_pi and os.name != "nt":
+            return f"Not granted: Pi itself did not ask. The user can run `headway allow {preview(code)}`."
+        try:
+            grants.grant(db, code, grants.GRANT_MINUTES, time.time(), f"approved in Pi: {preview(reason)}")
+        except InputError as error:
+            return f"Not granted: {error}."
+    return f"The user permitted that call once. Make exactly the same call again within {grants.GRANT_MINUTES} minutes."

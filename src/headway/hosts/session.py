@@ -1,0 +1,127 @@
+"""Finds the run that a hook call belongs to, and keeps what one hook process must leave for the next."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from zlib import crc32
+
+from headway import __version__
+from headway.core import faults
+from headway.core.config import Config, load_config
+from headway.core.places import PROJECT_CONFIGS, project_root, state_folder, user_config
+from headway.core.runs import Run, Task
+from headway.hosts.moments import Moment
+from headway.hosts.tails import read_tail, stamp
+from headway.journal import Journal, runs
+from headway.supervisor import Setup, Supervisor
+
+_DEFAULTS = {"rate_limit.enabled": True}
+_ID_LENGTH = 80
+
+
+class contained:
+    """A fault in one part of a hook's work must not cost the others, least of all the guard."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, fault: BaseException | None, traceback: object) -> bool:
+        return isinstance(fault, Exception) and bool(faults.contain(fault))
+
+
+class Session:
+    """A host's session: one task, one run for its main agent, and a child run for each sub-agent."""
+
+    def __init__(self, agent: str, moment: Moment, settings: Mapping[str, Any]) -> None:
+        self.agent, self.journal = agent, Journal(state_folder())
+        self.id = safe_id(moment.session or f"{agent}-{crc32(moment.cwd.encode()):08x}")
+        run = self.stored(self.id)
+        # The host's folder follows `cd`. The project stays the one in which the session began.
+        self.project = run.project if run and os.path.isdir(run.project) else project_root(moment.cwd or os.curdir)
+        self._setup = Setup(self.project, settings=settings, defaults=_DEFAULTS, config=self._config())
+        self._setup.journal = self.journal  # which is open by now
+        self._task: Task | None = None
+        with contained(), self.journal.reading() as db:
+            self._task = runs.get_task(db, run.task_id) if run else None
+
+    def run_id(self, subagent: str = "") -> str:
+        return f"{self.id}/{safe_id(subagent)}" if subagent else self.id
+
+    def supervisor(self, run_id: str, title: str = "") -> Supervisor:
+        self._task = self._task or self._setup.create_task(_title(self.project), key=f"{self.agent}:{self.id}")
+        if run_id == self.id:
+            return self._setup.supervisor(self._task, run_id, agent=self.agent)
+        title = f"{self._task.title}: {title or 'sub-agent'}"
+        return self._setup.supervisor(self._task, run_id, self.id, title, self.agent)
+
+    def stored(self, run_id: str) -> Run | None:
+        with contained(), self.journal.reading() as db:
+            return runs.get_run(db, run_id)
+        return None
+
+    def note(self, run_id: str, name: str) -> dict[str, Any]:
+        with contained(), self.journal.reading() as db:
+            return dict(json.loads(runs.get_note(db, run_id, name) or "{}"))
+        return {}
+
+    @contextmanager
+    def changing(self, run_id: str, name: str) -> Iterator[dict[str, Any]]:
+        """A note to read and change, which no other process can meanwhile."""
+        with self.journal.writing() as db:
+            before = runs.get_note(db, run_id, name) or "{}"
+            note = json.loads(before)
+            yield note
+            if (after := json.dumps(note)) != before:
+                runs.set_note(db, run_id, name, after)
+
+    def store_settings(self, run_id: str, mode: str) -> None:
+        """They can change in mid-session, and `headway resume --add-budget` and the notifier go by the stored ones."""
+        query = "SELECT 1 FROM runs WHERE id = ? AND settings != ?"
+        settings = json.dumps(self._setup.settings)
+        with self.journal.reading() as db:
+            if db.execute(query, (run_id, settings)).fetchone():
+                db.execute("UPDATE runs SET mode = ?, settings = ? WHERE id = ?", (mode, settings, run_id))
+
+    def unsaid_warnings(self) -> list[str]:
+        """What is wrong with the settings. Each state of the files is reported once."""
+        if self._setup.warnings:
+            with contained(), self.changing(self.id, "config") as note:
+                was_said, note["said"] = note.get("said"), True
+                return [] if was_said else self._setup.warnings
+        return self._setup.warnings
+
+    def _config(self) -> Config:
+        """Importing a TOML reader takes longer than judging a call, so settings are kept until their sources change."""
+        paths = [user_config(), *(os.path.join(self.project, name) for name in PROJECT_CONFIGS)]
+        variables = sorted((name, os.environ[name]) for name in os.environ if name.startswith("HEADWAY_"))
+        # A digest, since the variables may hold keys.
+        sources = crc32(ascii((__version__, variables, [(path, stamp(path)) for path in paths])).encode())
+        kept = self.note(self.id, "config")
+        if kept.get("sources") == sources:
+            return Config(kept["settings"], kept["warnings"])
+        config = load_config(self.project, lenient=True)
+        with contained(), self.changing(self.id, "config") as note:
+            if note.get("sources") != sources:
+                note.update(config._asdict(), sources=sources, said=False)
+        return config
+
+
+def safe_id(name: str) -> str:
+    """The host's own id where it can be pasted into a command, as real ones can."""
+    kept = "".join(char for char in name[:_ID_LENGTH] if char.isascii() and (char.isalnum() or char in "-_.")).lstrip(
+        "-"
+    )
+    return kept if kept == name else f"{kept}{crc32(name.encode()):08x}"
+
+
+def _title(project: str) -> str:
+    git = os.path.join(project, ".git")
+    # In a work tree, .git is a file that names the real folder.
+    if linked := read_tail(git).decode(errors="replace").strip().removeprefix("gitdir: "):
+        git = os.path.join(project, linked)
+    head = read_tail(os.path.join(git, "HEAD")).decode(errors="replace").strip()
+    branch = head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else head[:7]
+    name = os.fsencode(os.path.basename(project) or project).decode(errors="replace")
+    return f"{name} ({branch})" if branch else name

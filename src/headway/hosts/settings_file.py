@@ -1,0 +1,79 @@
+"""Reads and rewrites a host's settings, which are the user's: nothing in them may be lost."""
+
+import json
+import os
+import re
+import shutil
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from headway.core.config import read_text
+from headway.core.errors import InputError
+from headway.core.places import write_private_file
+
+Json = dict[str, Any]
+
+
+def text_of(path: str) -> str:
+    try:
+        return read_text(path) if os.path.exists(path) else ""
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def load(path: str) -> Json:
+    """The settings, whose `hooks` is an object if it is there. A missing or empty file has none."""
+    source = text_of(path)
+    try:
+        settings = json.loads(source, object_pairs_hook=_object, parse_constant=_constant) if source.strip() else {}
+        if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
+            raise ValueError("its hooks are not a JSON object" if isinstance(settings, dict) else "not a JSON object")
+    except json.JSONDecodeError as error:
+        is_comment = source.startswith(("//", "/*"), error.pos)
+        cause = "a comment, which would be lost" if is_comment else f"not valid JSON ({error.msg})"
+        raise InputError(f"{path}: line {error.lineno}: {cause}; the file was left as it is") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {error}; the file was left as it is") from None
+    return settings
+
+
+def save(path: str, settings: Json) -> bool:
+    """Write the settings with the indentation that the file has."""
+    indent = re.search(r'(?m)^[ \t]+(?=")', text_of(path))
+    return replace(path, json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n")
+
+
+def replace(path: str, text: str) -> bool:
+    """Change the file in one step, keeping its links, mode and line ends. False if it says this already."""
+    path, old = os.path.realpath(path), b""
+    if os.path.exists(path):
+        with open(path, "rb") as file:
+            old = file.read()
+    # Hosts read UTF-8. Half a surrogate pair goes back as the escape that it came as.
+    data = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode(errors="backslashreplace")
+    if data == old:
+        return False
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    draft = f"{path}.{os.urandom(4).hex()}.new"
+    try:
+        write_private_file(draft, data)
+        if old:
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+    return True
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Json:
+    table: Json = {}
+    for name, value in pairs:
+        if name in table:
+            raise ValueError(f"the key {name!r} stands twice, and one would be lost")
+        table[name] = value
+    return table
+
+
+def _constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not valid JSON")
