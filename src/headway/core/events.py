@@ -54,6 +54,8 @@ class Event(NamedTuple):
     call: str = ""  # the tool and its arguments, taken literally
     result: str = ""  # the output or reply, blind to times and process ids
     failure: str = ""  # what went wrong; empty on success
+    masked: bool = False  # the tool reported success, and the failure was read from the output
+    doubt: str = ""  # the words of a call that ended well but spoke of failure
     transient: bool = False  # the failure is the network's or a rate limit's
     denied: bool = False  # Headway refused the call
     changes: bool = False  # it altered code, data or the environment

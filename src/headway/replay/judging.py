@@ -61,7 +61,9 @@ class _Player:
         if step.source == "user":
             self._go_on(supervisor, supervisor.after_input(step.text, when))
             return
-        decision = supervisor.after_model(step.model or "", step.usage, when, cost=step.cost, acted=bool(step.calls))
+        # A bare message that nothing answers may be one part of a reply whose tool calls the record left out.
+        acted = bool(step.calls) if step.calls or step.usage or step.rejected else None
+        decision = supervisor.after_model(step.model or "", step.usage, when, cost=step.cost, acted=acted)
         self._go_on(supervisor, decision)
         for call, result in step.calls:
             if result is not None:

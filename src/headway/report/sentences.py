@@ -72,9 +72,10 @@ def _no_progress(finding: Finding, evidence: Sequence[Event]) -> str:
     results = [event.tests for event in evidence if event.tests is not None]
     last = results[-1]
     if finding.params.get("pattern") == "swinging":
-        counts = ", ".join(str(tests.failed) for tests in results[-6:])
+        counts = [tests.failed for tests in results[-6:]]
+        swing = f" ({', '.join(map(str, counts))} failing)" if len(set(counts)) > 1 else ""
         names = test_names(sorted({test for tests in results for test in tests.failing}))
-        return _with(f"The failing tests went back and forth ({counts}) over {edits}, and none stayed fixed", names)
+        return _with(f"After {edits}, the tests were still going back and forth between old failures{swing}", names)
     if not last.failing:
         return _with(f"The tests failed in the same way after each of {edits}", evidence[-1].error)
     tests = "test" if len(last.failing) == 1 else f"{last.failed:,} tests"
@@ -94,6 +95,9 @@ def _same_error(finding: Finding, evidence: Sequence[Event]) -> str:
     last, count = evidence[-1], finding.params["count"]
     if finding.params.get("pattern") == "edit":
         return _with(f"{count} edits to one file did not apply, and none in between did", last.preview)
+    if finding.params.get("pattern") == "check":
+        detail = f"{shorten(last.preview or last.tool, 60)} → {last.error}" if last.error else last.tool
+        return _with(f"A check was run after each of {count} edits, and failed as it had before", detail)
     if last.denied:
         return _with(f"{count} calls were refused for the same reason", last.error)
     return _with(f"The same error came back {count} times", last.error or call_text(last))

@@ -22,7 +22,11 @@ class CyclicLoop(Rule):
         self.matches: dict[str, list[Any]] = {}
 
         self.edits: dict[str, int] = {}  # states that the code has been in -> seq
+        self.last_edit: dict[str, str] = {}  # by file
         self.rev = ""
+        self.has_revs = False
+        self.last_return = ""  # how the last change went back, if it did
+        self.half_trips = 0
         self.returns = 0
         self.returns_evidence: list[int] = []
         self.returned_at = 0
@@ -57,33 +61,41 @@ class CyclicLoop(Rule):
         return None
 
     def _states(self, event: Event, work: Work) -> Sighting | None:
-        if not work.changed and not (event.rev and not self.rev):
-            return None
-        earlier = self._earlier_state(event)
+        is_known = event.call in self.edits and not event.undoes
+        earlier = self._earlier_state(event, work)
         if earlier is None:
+            self.last_return = "" if work.changed else self.last_return
             return None
-        if work.turns - self.returned_at > _FORGET_AFTER or not self.returns:
-            self.returns, self.returns_evidence = 0, [earlier] if earlier else []
-        elif work.turns == self.returned_at and event.type != TOOL:
-            return None  # an edit and the revision that it led to are one return
+        last, self.last_return = self.last_return, "again" if is_known or self.has_revs else "back"
+        if last == self.last_return == "back":
+            return None  # several edits taken back in a row are one retreat
+        if not self.returns or work.turns - self.returned_at > _FORGET_AFTER:
+            self.returns, self.half_trips, self.returns_evidence, last = 0, 0, [earlier] if earlier else [], ""
         self.returns, self.returned_at = self.returns + 1, work.turns
+        # To take an edit back and make it again, as one does to see a test fail first, is one round trip.
+        self.half_trips += 1 if last else 2
         self.returns_evidence = extend(self.returns_evidence, event.seq)
-        return Sighting(self.returns, self.returns_evidence, {"pattern": "states"}, 1.3, 1.6)
+        params = {"pattern": "states", "count": self.returns}
+        return Sighting(self.half_trips // 2, self.returns_evidence, params, nudge_patience=4 / 3, pause_patience=1.75)
 
-    def _earlier_state(self, event: Event) -> int | None:
-        """The seq of the step that this change goes back to: 0 for a plain undo, None if it is a new state."""
-        keys = []  # what this change is remembered as, and what it would be a return to
+    def _earlier_state(self, event: Event, work: Work) -> int | None:
+        """The seq of the step that this change goes back to: 0 for a plain undo, None if the state is a new one."""
         if event.rev and event.rev != self.rev:
-            self.rev = event.rev
-            keys.append((event.rev, event.rev))
-        elif self.rev:
-            return None  # the caller's revisions say more than its edits do
-        elif event.changes and event.target and event.before:
-            keys.append((event.target + event.before + event.after, event.target + event.after + event.before))
-            keys.append((event.call, event.call))
-        elif event.changes and event.target and event.call:
-            keys.append((event.call, event.call))
-        earlier = next((self.edits[back] for _, back in keys if back in self.edits), None)
-        for key, _ in keys:
-            remember(self.edits, key, event.seq, _EDITS)
-        return 0 if earlier is None and event.undoes else earlier
+            self.has_revs |= bool(self.rev)
+            self.rev, earlier = event.rev, self.edits.get(event.rev)
+            remember(self.edits, event.rev, event.seq, _EDITS)
+            return earlier
+        # Revisions that move say more than the edits do.
+        if self.has_revs or not event.changes:
+            return None
+        if event.undoes or not event.target or not event.call:
+            self.last_edit.clear()
+            return 0 if event.undoes else None
+        # The same edit can be made again only if it has been taken back.
+        earlier = self.edits.get(event.call) if self.last_edit.get(event.target) != event.call else None
+        if event.before:
+            earlier = self.edits.get(event.target + event.after + event.before, earlier)
+            remember(self.edits, event.target + event.before + event.after, event.seq, _EDITS)
+        remember(self.edits, event.call, event.seq, _EDITS)
+        remember(self.last_edit, event.target, event.call, _EDITS)
+        return earlier

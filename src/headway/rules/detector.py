@@ -1,6 +1,5 @@
 """Runs the rules over one run's events, and climbs the ladder from nudge to pause."""
 
-from math import ceil
 from typing import Any
 
 from headway.core.events import RESUME, START, STEP_TYPES, Event
@@ -67,7 +66,7 @@ class Detector:
         self.work.observe(event)
         if event.tool and self._is_exempt(event.tool):
             # Its edits still count as changes, but it is never itself repeated or failing.
-            event = event._replace(call="", result="", failure="", undoes=False, target="", tests=None)
+            event = event._replace(call="", result="", failure="", doubt="", undoes=False, target="", tests=None)
 
         findings = []
         for rule in self._rules:
@@ -113,9 +112,9 @@ class Detector:
 
     def _climb(self, rule: str, sighting: Sighting, event: Event) -> Finding | None:
         settings = self._policy.rules[rule]
-        if settings.pause_after and sighting.length >= ceil(settings.pause_after * sighting.pause_patience):
+        if settings.pause_after and sighting.length >= settings.pause_after * sighting.pause_patience:
             action = PAUSE
-        elif sighting.length >= ceil(settings.nudge_after * sighting.nudge_patience):
+        elif sighting.length >= settings.nudge_after * sighting.nudge_patience:
             action = NUDGE
         else:
             return None

@@ -15,7 +15,7 @@ class ErrorStreak(Rule):
         self.evidence: list[int] = []
 
     def observe(self, event: Event, work: Work) -> Sighting | None:
-        if event.type != TOOL or event.kind in (WAIT, BOOKKEEPING) or event.transient:
+        if event.type != TOOL or event.kind in (WAIT, BOOKKEEPING) or event.transient or event.masked:
             return None
         if not event.failure or event.tests is not None:
             self.count, self.evidence = 0, []

@@ -13,19 +13,22 @@ class NoAction(Rule):
     name = "no_action"
 
     def __init__(self) -> None:
+        self.replies: list[int] = []  # evidence
         self.count = 0
-        self.evidence: list[int] = []
-        self.certain = True
+        self.proven = 0  # of those, the replies known to have had no new input
         self.turn = 0
-        self.prompted = False  # the last event was input, so the prompt is known
+        self.last_type = ""
         self.tokens = [0, 0]  # of the last model call
 
     def observe(self, event: Event, work: Work) -> Sighting | None:
-        prompted, self.prompted = self.prompted, event.type == INPUT
-        if event.type == MODEL:
-            return self._reply(event, work, prompted)
+        last_type, self.last_type = self.last_type, event.type
         if (event.type in (TOOL, TESTS) and event.kind != BOOKKEEPING) or (event.type == INPUT and work.is_news):
             self._restart()
+        elif event.type == INPUT and last_type != MODEL:
+            # The same prompt again, and no reply before it: the reply was empty, or is not on record.
+            return self._count(event, proven=True)._replace(nudge_patience=0.75)
+        elif event.type == MODEL:
+            return self._reply(event, work, prompted=last_type == INPUT)
         return None
 
     def _reply(self, event: Event, work: Work, prompted: bool) -> Sighting | None:
@@ -33,14 +36,18 @@ class NoAction(Rule):
         if event.acted or event.failure or 0 < event.turn == self.turn:
             return None
         self.turn = event.turn
-        knows_input = prompted or bool(event.prompt) or event.acted is not None
-        if work.is_news or not (knows_input or 0 <= event.input_tokens - last_input <= last_output + _FILLER_TOKENS):
+        proven = prompted or bool(event.prompt) or event.acted is not None
+        if not proven and not event.input_tokens:
+            return None
+        if work.is_news or not (proven or 0 <= event.input_tokens - last_input <= last_output + _FILLER_TOKENS):
             self._restart()
-        self.count += 1
-        self.evidence = extend(self.evidence, event.seq)
+        return self._count(event, proven)
+
+    def _count(self, event: Event, proven: bool) -> Sighting:
+        self.count, self.proven, self.replies = self.count + 1, self.proven + proven, extend(self.replies, event.seq)
         # Token counts alone cannot tell a stuck agent from a batch of like-sized jobs.
-        self.certain &= knows_input
-        return Sighting(self.count, self.evidence, {}, 1 if self.certain else 2, certain=self.certain)
+        certain = self.proven >= self.count - 1 and proven
+        return Sighting(self.count, self.replies, {}, 1 if certain else 2, certain=certain)
 
     def _restart(self) -> None:
-        self.count, self.evidence, self.certain = 0, [], True
+        self.count, self.proven, self.replies = 0, 0, []

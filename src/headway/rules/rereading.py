@@ -9,8 +9,8 @@ _FILES = 32
 _SPANS = 32
 # A read is stale when this much of it has been read before.
 _STALE_SHARE = 0.9
-# The stretch ends when fresh calls outnumber stale ones by this many.
-_SLACK = 4
+# A stale read earns two credits, up to this many, and any other call spends one. With none left, the stretch ends.
+_SLACK = 3
 
 
 class Rereading(Rule):
@@ -20,6 +20,7 @@ class Rereading(Rule):
         self.spans: dict[str, list[list[int]]] = {}  # file -> lines read since the last change
         self.results: dict[str, str] = {}  # call -> result, since the last change
         self.stale = 0
+        self.exact = 0
         self.credit = 0
         self.turn = -1
         self.evidence: list[int] = []
@@ -29,6 +30,7 @@ class Rereading(Rule):
             self.spans, self.results, self.credit = {}, {}, 0
         if event.type != TOOL or event.transient:
             return None
+        is_exact = self.results.get(event.call) == event.result
         is_stale = event.kind == READ and self._is_stale(event)
         if self.turn == work.turns:
             return None
@@ -37,10 +39,13 @@ class Rereading(Rule):
             self.credit = max(self.credit - 1, 0)
             return None
         if not self.credit:
-            self.stale, self.evidence = 0, []
+            self.stale, self.exact, self.evidence = 0, 0, []
+        self.exact += is_exact
         self.stale, self.credit = self.stale + 1, min(self.credit + 2, _SLACK)
         self.evidence = extend(self.evidence, event.seq)
-        return Sighting(self.stale, self.evidence, {})
+        # To look again at part of a file is more often useful than to repeat the very same read.
+        patience = 1 if 4 * self.exact >= 3 * self.stale else 1.5
+        return Sighting(self.stale, self.evidence, {}, patience, patience)
 
     def _is_stale(self, event: Event) -> bool:
         if not event.call or not event.result:

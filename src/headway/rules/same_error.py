@@ -2,15 +2,18 @@
 
 from typing import Any
 
-from headway.core.events import EDIT, TOOL, WAIT, Event
+from headway.core.events import EDIT, RUN, TOOL, WAIT, Event
+from headway.rules import plateau
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, Sighting
 from headway.rules.work import Work
 
 _FAILURES = 16
 _CALLS = 16
+# Thresholds for a pause are this much higher while the output around the error keeps changing.
+_PROBING = 4 / 3
 # A failure that has stayed away for this many calls starts from nothing when it returns.
-_FORGET_AFTER = 15
+_FORGET_AFTER = 12
 
 
 class SameError(Rule):
@@ -18,23 +21,46 @@ class SameError(Rule):
 
     def __init__(self) -> None:
         self.stretches: dict[str, dict[str, Any]] = {}  # by failure
+        self.checks: dict[str, plateau.Plateau] = {}  # by call
 
     def observe(self, event: Event, work: Work) -> Sighting | None:
         if work.progressed:
             self.stretches.clear()
+            self.checks.clear()
         if event.type != TOOL or event.kind == WAIT or event.transient:
             return None
-        if not event.failure:
+        found = [found for found in (self._recurring(event, work), self._unmoved(event, work)) if found]
+        return max(found, key=lambda each: each.length / each.pause_patience, default=None)
+
+    def _unmoved(self, event: Event, work: Work) -> Sighting | None:
+        """The agent's own check, run again after each edit, keeps reporting what it has reported before."""
+        outcome = event.failure or event.doubt
+        if event.kind != RUN or not event.call:
+            return None
+        if not outcome:
+            self.checks.pop(event.call, None)
+            return None
+        rounds = plateau.advance(plateau.find(self.checks, event.call, work), outcome, event, work)
+        if rounds is None:
+            return None
+        # Edit after edit that changes not one character of the output is the plainest case, and is acted on sooner.
+        patience = 1 if rounds.probing or not rounds.steady else 0.75
+        return Sighting(rounds.fruitless, rounds.evidence, {"pattern": "check"}, patience, patience)
+
+    def _recurring(self, event: Event, work: Work) -> Sighting | None:
+        failure = event.failure or event.doubt
+        if not failure:
             self._forget_solved(event)
             return None
-
-        stretch = self.stretches.get(event.failure)
+        stretch = self.stretches.get(failure)
         if stretch is None or work.turns - stretch["turn"] > _FORGET_AFTER:
-            stretch = {"count": 0, "turn": -1, "evidence": [], "calls": {}, "results": {}, "target": ""}
-        remember(self.stretches, event.failure, stretch, _FAILURES)
+            stretch = {"count": 0, "turn": -1, "changes": -1, "evidence": [], "calls": {}, "results": {}, "target": ""}
+        remember(self.stretches, failure, stretch, _FAILURES)
         remember(stretch["calls"], event.call, 1, _CALLS)
-        if stretch["turn"] == work.turns:
+        # Words of trouble from a call that ended well count only when an edit should have changed them.
+        if stretch["turn"] == work.turns or (event.doubt and stretch["changes"] == work.changes):
             return None
+        stretch["changes"] = work.changes
         remember(stretch["results"], event.result, 1, _CALLS)
         stretch.update(count=stretch["count"] + 1, turn=work.turns, evidence=extend(stretch["evidence"], event.seq))
         if event.kind == EDIT and event.target:
@@ -42,7 +68,9 @@ class SameError(Rule):
             return Sighting(stretch["count"], stretch["evidence"], {"pattern": "edit"})
         # Mostly new output around the same error is diagnosis more often than not.
         is_probing = 2 * len(stretch["results"]) > stretch["count"]
-        return Sighting(stretch["count"], stretch["evidence"], {"pattern": "error"}, 1, 1.5 if is_probing else 1)
+        return Sighting(
+            stretch["count"], stretch["evidence"], {"pattern": "error"}, pause_patience=_PROBING if is_probing else 1
+        )
 
     def _forget_solved(self, event: Event) -> None:
         """A failure is over once a call that had it succeeds, or an edit to its file applies."""

@@ -13,7 +13,7 @@ class Work:
     def __init__(self) -> None:
         # About the latest event.
         self.changed = False  # the code is not what it was before
-        self.progressed = False  # a test was fixed for the first time, or more tests pass than ever did
+        self.progressed = False  # more tests pass than ever did, or fewer fail
         self.is_news = False  # this call has not had this result lately, or this input has not been given
         self.waited = False  # the agent let time pass on purpose: it is polling, not looping
 
@@ -29,8 +29,7 @@ class Work:
 
         self.failed_in: dict[str, str] = {}  # test -> scope, for the tests last seen failing
         self.last_counts: dict[str, list[int]] = {}  # scope -> passed and failed, in its last whole run
-        self.most_passed: dict[str, int] = {}
-        self.ever_fixed: dict[str, int] = {}
+        self.records: dict[str, list[int]] = {}  # scope -> the most that passed, and the fewest that failed
 
     def observe(self, event: Event) -> None:
         if event.type == TOOL and event.kind not in (WAIT, BOOKKEEPING) and not 0 < event.turn == self.turn:
@@ -78,19 +77,23 @@ class Work:
         return is_news
 
     def _is_progress(self, tests: Tests) -> bool:
-        # A test that is fixed, broken and fixed again has been progress once.
-        progressed = any(test not in self.ever_fixed for test in tests.fixed)
-        for test in tests.fixed:
-            remember(self.ever_fixed, test, 1, 2 * MAX_TEST_IDS)
         for test in (*tests.fixed, *tests.dropped):
             self.failed_in.pop(test, None)
         for test in tests.failing:
             remember(self.failed_in, test, tests.scope, 2 * MAX_TEST_IDS)
-
-        most = self.most_passed.get(tests.scope)
-        # The first run of a selection has nothing to beat, but if all of it passes, something new works.
-        progressed |= tests.passed > most if most is not None else tests.passed > 0 and not tests.failed
-        remember(self.most_passed, tests.scope, max(most or 0, tests.passed), _RECENT)
+        before = self.last_counts.get(tests.scope)
         if not tests.partial:
             remember(self.last_counts, tests.scope, [tests.passed, tests.failed], _RECENT)
+
+        if tests.scope not in self.records:
+            remember(self.records, tests.scope, [tests.passed, tests.failed], _RECENT)
+            # The first run of a selection has nothing to beat, but if all of it passes, something new works.
+            return not tests.failed and not tests.partial
+        # Only records count, so that to break a test and mend it again is not progress.
+        most_passed, fewest_failed = self.records[tests.scope]
+        is_comparable = not tests.partial and (bool(tests.fixed) or (before is not None and tests.passed >= before[0]))
+        progressed = tests.passed > most_passed or (is_comparable and tests.failed < fewest_failed)
+        if progressed or not fewest_failed:
+            fewest_failed = tests.failed  # after a green run, the next failures are a new piece of work
+        remember(self.records, tests.scope, [max(most_passed, tests.passed), fewest_failed], _RECENT)
         return progressed

@@ -41,7 +41,8 @@ _WRITES_A_FILE = r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]
 def read_command(text: str) -> Intent:
     from headway.shell import simple_commands
 
-    parts = [part for part in map(_read_one, simple_commands(text)) if part is not None]
+    readings = [_read_one(command) for command in simple_commands(text)]
+    parts = [part for part in readings if part is not None]
     if not parts:
         # An empty line or a bare `echo` is how an agent lets time pass.
         return Intent(WAIT, command=text)
@@ -59,12 +60,14 @@ def read_command(text: str) -> Intent:
         kind,
         changes=bool(changes),
         undoes=any(part.undoes for part in changes),
-        target=main.target if changes or kind == READ else "",
+        # To append the same line twice is no return to an earlier state of the file.
+        target=main.target if (changes and ">>" not in text.partition("\n")[0]) or kind == READ else "",
         span=main.span if kind == READ else (),
         command=text,
         selection=" ; ".join(part.selection for part in parts if part.selection),
         shows_files=any(part.shows_files for part in parts),
         network=any(part.network for part in parts),
+        hides_status=readings[-1] is None or readings[-1].kind != RUN,
         answers_by_status=parts[-1].answers_by_status,
     )
 
@@ -84,8 +87,10 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
         return None
     if program in _WAITS or program in _STATUS or (program == "tail" and "-f" in arguments):
         return Intent(WAIT)
-    if program in _FILE_CHANGES or _edits_in_place(program, command):
-        return Intent(EDIT, changes=True, target=operands[-1] if operands else "")
+    if program in _FILE_CHANGES:
+        return Intent(EDIT, changes=True)
+    if _edits_in_place(program, command):
+        return Intent(EDIT, changes=True, target=operands[-1] if operands and program != "find" else "")
     if program in _READS:
         return _read_reader(program, arguments, operands, command.piped)
     if program == "git":
@@ -110,7 +115,7 @@ def _edits_in_place(program: str, command: "SimpleCommand") -> bool:
         return any(re.match(r"-[0-9Enprlsz]*i|--in-place", argument) for argument in arguments)
     if program == "tee":
         return command.stdin is not None
-    return program == "find" and "-delete" in arguments
+    return program == "find" and ("-delete" in arguments or "rm" in arguments or {"sed", "-i"} <= set(arguments))
 
 
 def _read_reader(program: str, arguments: tuple[str, ...], operands: list[str], piped: bool) -> Intent:

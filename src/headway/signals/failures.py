@@ -57,17 +57,30 @@ _NETWORK = (
     r"|(?:read|connect|api|pool|socket|request) ?time(?:d )?out|resource.?exhausted|remote ?disconnected|urlopen error"
     r"|(?:http\S*|status|code|error|returned|response)\W{1,4}(?:429|50[234]|529)\b|^\W*(?:429|50[234])\b"
 )
-_MISSING_FILE = (
-    r"""No such file or directory[:,] (?:\w+ )?['"]([^'"]+)"""
-    r"""|([^\s'"\u2018\u2019:]+)['"\u2019]?: (?:\[Errno 2\] )?No such file"""
+_MISSING_HINTS = ("o such file", "No module", "find module", "not found")
+_MISSING = (
+    r"""[Nn]o such file or directory[:,] (?:\w+ )?['"]([^'"]+)|(?:No module named|Cannot find module) ['"]?([^\s'";]+)"""
+    r"""|(?<![^\s'"\u2018])([^\s'"\u2018\u2019:]+)['"\u2019]?: (?:\[Errno 2\] )?"""
+    r"""(?:No such file(?! or directory[:,] )|command not found$|not found$)"""
 )
+_TROUBLE_HINTS = ("fail", "error", "exception", "timeout", "timed out", "panic", "mismatch", "✗", "❌", "✘")
+_TROUBLE = r"(?i)\b(?:fail(?:ed|ure|s)?|\w*error|\w*exception|timeout|timed out|\w*panic|mismatch)\b|[✗❌✘]"
+_QUOTED = r"\s{4}|\t|\s*\d+\s*[:|\t]|[+-]?\s*(?:raise|except|throw|catch|import|from|def|class)\b"
+_ALL_WELL = (
+    r"(?i)[✓✅✔]|\b(?:(?:0|no|without) (?:\w+ )?(?:fail|error)|expected(?:\W*$| \w*(?:error|exception|fail))|correctly|warning)|\b(?:ok|pass(?:ed)?)\W*$"
+    r"""|(?:fail|error)\w*["']?\s*[:=]\s*(?:0|null|none|false|\[\]|"")|^\W*(?:ok|pass)\b"""
+)
+# Messages that are the same for quite different faults.
+_SAY_LITTLE = ("SyntaxError", "IndentationError", "AssertionError", "Error: expect(")
 _TIMEOUT_STATUSES = (124, 137)
+_LAST_LINES = 15
 
 
 class Failure(NamedTuple):
     line: str  # for people
     signature: str  # equal for the same failure
     transient: bool = False
+    certain: bool = True  # False when the call succeeded by every formal sign, but its words say otherwise
 
 
 def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: bool | None) -> Failure | None:
@@ -112,44 +125,65 @@ def _tool_failure(intent: Intent, result: ToolResult, output: str) -> Failure:
 
 def _run_failure(intent: Intent, result: ToolResult, output: str, stated: bool) -> Failure | None:
     lines = _lines(output)
-    if result.exit_code in _TIMEOUT_STATUSES or (
-        result.exit_code != 0 and lines and "t" in lines[-1].lower() and re.search(_HANG, lines[-1])
-    ):
+    if result.exit_code in _TIMEOUT_STATUSES or (result.exit_code != 0 and lines and re.search(_HANG, lines[-1])):
         return Failure("timed out", "hang")
-    # A pipe or a later command hides the status, so the text is read too, unless it may be a file's.
-    hidden = result.exit_code is None or any(mark in intent.command for mark in "|;") or "Traceback (most" in output
-    if not stated and (intent.shows_files or not hidden):
-        return None
-    if found := _exception(lines) or _diagnostics(lines):
-        return found
-    if not lines:
-        return _silent_failure(intent, result) if stated else None
     if stated:
-        return _failure(lines[-1], "\n".join(map(steady_error, lines[-3:-1])))
-    return _failure(lines[0]) if not intent.command and _complaint(intent, output) else None
+        if not lines:
+            return _silent_failure(intent, result)
+        last_words = [line for line in lines if not line.lstrip().startswith(("hint:", "note:"))][-3:] or lines[-1:]
+        context = "\n".join(map(steady_error, last_words[:-1]))
+        return _exception(lines) or _diagnostics(lines) or _failure(last_words[-1], context)
+    if intent.shows_files or not lines or any(line.startswith("Successfully ") for line in lines[-4:]):
+        return None
+    # A pipe or a later command hides the status. An error is then believed if the output ends with it.
+    if result.exit_code is None or intent.hides_status:
+        if found := _exception(lines, since=len(lines) - _LAST_LINES):
+            return found
+        if _diagnostics(lines[-_LAST_LINES:]):
+            return _diagnostics(lines)
+        if not intent.command and result.is_error is None and _complaint(intent, output):
+            return _failure(lines[0])
+    return _doubt(lines)
 
 
-def _exception(lines: list[str]) -> Failure | None:
+def _doubt(lines: list[str]) -> Failure | None:
+    """A script that catches its own failures exits with 0, and only says that something is wrong."""
+    # Lines that are numbered or deeply indented are quoted source.
+    hinted = (line for line in lines if _has_any(line.lower(), _TROUBLE_HINTS) and not re.match(_QUOTED, line))
+    found = [line.strip() for line in hinted if re.search(_TROUBLE, line) and not re.search(_ALL_WELL, line)][:20]
+    return Failure(found[0], "\n".join(map(steady_error, found)), certain=False) if found else None
+
+
+def _exception(lines: list[str], since: int = 0) -> Failure | None:
     """The last exception, with the statement that raised it where the trace shows one."""
-    for index in range(len(lines) - 1, -1, -1):
+    for index in range(len(lines) - 1, max(since, 0) - 1, -1):
         line = lines[index]
-        if line.startswith("E   ") and not lines[index - 1].startswith("E "):
-            message = line[1:].strip()  # the first line of a pytest failure
-            if "rror" not in message and (whole := _exception_in_block(lines, index)):
-                message = whole
-        elif not line.startswith("E ") and _hints_at_error(line) and (match := re.match(_EXCEPTION, line.strip())):
+        if line.startswith("E "):
+            if not line.startswith("E   ") or (index and lines[index - 1].startswith("E ")):
+                continue
+            message = _exception_in_block(lines, index) or line[1:].strip()  # the first line of a pytest failure
+        elif _has_any(line, _ERROR_HINTS) and (match := re.match(_EXCEPTION, line.strip())):
             message = match[1]
+        elif ": " in line and line[0] != " " and "Warning" not in line and _ends_a_traceback(lines, index):
+            message = line
         else:
             continue
         statement = _statement(lines, index)
         if message.startswith(("assert", "AssertionError")) and statement:
             # The same assertion, whatever wrong value it is given this time.
             return Failure(message, f"assertion {statement}")
-        says_little = len(message.partition(":")[2].strip()) < 3 or message.startswith(("SyntaxError", "Indentation"))
-        return _failure(
-            message, statement or " ".join(map(steady_error, lines[index + 1 : index + 4])) if says_little else ""
-        )
+        if len(message.partition(":")[2].strip()) < 3 or message.startswith(_SAY_LITTLE):
+            return _failure(message, statement or " ".join(map(steady_error, lines[index + 1 : index + 6])))
+        return _failure(message)
     return None
+
+
+def _ends_a_traceback(lines: list[str], index: int) -> bool:
+    """Python's exceptions need not be named like errors."""
+    above = lines[max(index - 3, 0) : index]
+    if not above or not above[-1].startswith("  ") or not any(line.startswith('  File "') for line in above):
+        return False
+    return bool(re.match(r"[\w.]+: ", lines[index]))
 
 
 def _exception_in_block(lines: list[str], index: int) -> str:
@@ -171,7 +205,7 @@ def _statement(lines: list[str], index: int) -> str:
 
 def _diagnostics(lines: list[str]) -> Failure | None:
     """Compilers and shells. One error fewer is another failure, so all of them make the signature."""
-    found = [line.strip() for line in lines if _hints_at_error(line) and re.match(_DIAGNOSTIC, line.strip())]
+    found = [line.strip() for line in lines if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip())]
     if not found:
         return None
     if len(found) == 1:
@@ -180,9 +214,9 @@ def _diagnostics(lines: list[str]) -> Failure | None:
 
 
 def _failure(line: str, context: str = "") -> Failure:
-    if "o such file" in line and (match := re.search(_MISSING_FILE, line, re.IGNORECASE)):
-        # Each program words this its own way.
-        return Failure(line, f"missing {steady_error(match[1] or match[2]).removeprefix('./')}")
+    # Each program has its own words for a file, module or command that is not there.
+    if _has_any(line, _MISSING_HINTS) and (match := re.search(_MISSING, line)):
+        return Failure(line, f"missing {steady_error(match[match.lastindex or 0]).removeprefix('./')}")
     return Failure(line, f"{steady_error(line)}\n{context}")
 
 
@@ -196,9 +230,10 @@ def _is_transient(intent: Intent, line: str) -> bool:
     return bool(re.search(_NETWORK, line) or (intent.network and re.search(r"(?i)time(?:d[ _])?-?out|deadline", line)))
 
 
-def _hints_at_error(line: str) -> bool:
-    return any(hint in line for hint in _ERROR_HINTS)
+def _has_any(line: str, hints: tuple[str, ...]) -> bool:
+    return any(map(line.__contains__, hints))
 
 
 def _lines(output: str) -> list[str]:
-    return [line[:_LINE_LENGTH].rstrip() for line in output.split("\n") if line and not line.isspace()]
+    lines = (line.strip("= ") if line.startswith("====") else line for line in output.split("\n"))
+    return [line[:_LINE_LENGTH].rstrip() for line in lines if line and not line.isspace()]

@@ -14,7 +14,20 @@ _TIMES = (
     r"|\d{0,11}(?:m\d{1,2})?(?:\.\d{1,18})? ?(?:[mµun]?s|secs?|seconds?|milliseconds?|[kM]?(?:it|B)/s)\b"
     r")"
 )
-_LABELS = ("pid", "pgid", "process", "elapsed", "duration", "took", "time", "seed", "goroutine", "thread", "(node")
+_LABELS = (
+    "pid",
+    "pgid",
+    "process",
+    "elapsed",
+    "duration",
+    "took",
+    "time",
+    "seed",
+    "goroutine",
+    "thread",
+    "(node",
+    "seconds",
+)
 _LABELLED = (
     r"(?i)(\b(?:p?pid|pgid|process(?: id)?|elapsed|duration|took|time(?:stamp)?|\w{0,12}seed|goroutine|thread"
     r"""|node(?=:))(?:_m?s)?["']?[ :=#-]{1,3}["']?)\d[\d.]*"""
@@ -62,6 +75,8 @@ def without_ids(text: str) -> str:
 
 def _without_labelled_numbers(line: str) -> str:
     lowered = line.lower()
+    if "seconds" in lowered:
+        line = re.sub(r"\d+\.\d+", "#", line)  # a breakdown of the time, with the unit given once
     for label in _LABELS:
         if label in lowered:
             return re.sub(_LABELLED, r"\1#", line)

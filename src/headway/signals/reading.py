@@ -3,10 +3,10 @@
 import json
 
 from headway.core.calls import ToolCall, ToolResult, Usage
-from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event
+from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
 from headway.core.fingerprints import Fingerprinter
 from headway.core.text import preview
-from headway.signals.failures import find_failure
+from headway.signals.failures import Failure, find_failure
 from headway.signals.intent import Intent
 from headway.signals.normalise import ends, steady, without_ids
 from headway.signals.terminal import plain
@@ -28,7 +28,11 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
         intent = intent._replace(kind=RUN)
     tests = summarise(report, intent.selection, fingerprint) if report else None
     shown = ends(output)
-    failure = find_failure(intent, result, shown, bool(tests.failed) if tests else None)
+    failure = find_failure(intent, result, shown, _verdict(tests))
+    if tests and _verdict(tests) is None and not intent.hides_status and not (failure and failure.certain):
+        failure = Failure("the tests did not finish", "unfinished", certain=False)
+    doubt = failure if failure is not None and not failure.certain else None
+    failure = None if doubt else failure
 
     if is_file_text and not failure:
         essence = output
@@ -45,6 +49,8 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
         call="" if is_opaque else fingerprint(call.name, arguments),
         result="" if result.is_opaque else fingerprint(essence, str(result.exit_code or 0)),
         failure=fingerprint(failure.signature) if failure else "",
+        masked=failure is not None and (result.exit_code == 0 or result.is_error is False) and not result.exit_code,
+        doubt=fingerprint(doubt.signature) if doubt and not doubt.transient else "",
         transient=failure is not None and failure.transient,
         # A command that edits and then runs something has made its edit, however the run ends.
         changes=intent.changes and (failure is None or (intent.kind == RUN and not intent.network)),
@@ -55,7 +61,7 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
         after=fingerprint(intent.after) if intent.before or intent.after else "",
         tests=tests,
         preview=preview(_describe(call, intent, arguments)),
-        error=preview(failure.line) if failure else "",
+        error=preview(said.line) if (said := failure or doubt) else "",
     )
     return event, report
 
@@ -87,6 +93,11 @@ def model_event(model: str, usage: Usage, prompt: str | None, error: str, finger
 
 def input_event(text: str, fingerprint: Fingerprinter) -> Event:
     return Event(INPUT, prompt=fingerprint(text))
+
+
+def _verdict(tests: Tests | None) -> bool | None:
+    """Whether tests failed. A run that broke off before any did has no verdict."""
+    return None if tests is None or (tests.partial and not tests.failed) else tests.failed > 0
 
 
 def _canonical(call: ToolCall, intent: Intent) -> str:
