@@ -20,6 +20,11 @@ COMMANDS = {
     "guard": ("guard", "say whether the guard would refuse a command, and why"),
     "allow": ("allow", "permit one refused call"),
     "audit": ("audit", "read or verify the audit log"),
+    "ui": ("ui", "open the dashboard for this machine's runs"),
+    "serve": ("serve", "run the shared service"),
+    "worker": ("worker", "send the service's alerts and prune its old runs"),
+    "migrate": ("migrate", "bring the service's database up to date"),
+    "create-user": ("create_user", "add an account to the service"),
     "hook": ("hook", "what a coding agent calls, with its payload on standard input"),
 }
 
