@@ -1,0 +1,63 @@
+"""Works on a body's bytes as they pass."""
+
+import zlib
+
+from headway.spend.framing import parse_object
+
+MAX_BODY_BYTES = 64 * 1024 * 1024
+READABLE_ENCODINGS = ("", "identity", "gzip", "x-gzip", "deflate")
+
+
+class TooLarge(Exception):
+    pass
+
+
+class Inflater:
+    """Undoes a readable Content-Encoding, a chunk at a time. Raises zlib.error on damaged data."""
+
+    def __init__(self, encoding: str) -> None:
+        self._is_packed = encoding not in ("", "identity")
+        self._stream: zlib._Decompress | None = None
+
+    def feed(self, chunk: bytes) -> bytes:
+        if not self._is_packed:
+            return chunk
+        data = b""
+        while chunk:
+            if self._stream is None or self._stream.eof:
+                # Some servers send "deflate" without its header, and some send each event as a gzip file of its own.
+                has_header = chunk[0] == 0x1F or chunk[0] & 0x0F == 8
+                self._stream = zlib.decompressobj(zlib.MAX_WBITS | 32 if has_header else -zlib.MAX_WBITS)
+            data += self._stream.decompress(chunk, MAX_BODY_BYTES + 1 - len(data))
+            if len(data) > MAX_BODY_BYTES:
+                raise TooLarge
+            chunk = self._stream.unused_data
+        return data
+
+
+class UsageChunkFilter:
+    """Takes out of a stream the chunk that holds only usage, on which a client that did not ask for it may fail."""
+
+    def __init__(self) -> None:
+        self._line = bytearray()
+        self._drop_blank_line = False
+
+    def feed(self, chunk: bytes) -> bytes:
+        """Holds back nothing but an unfinished line."""
+        kept = bytearray()
+        for piece in chunk.splitlines(keepends=True):
+            self._line += piece
+            if piece.endswith((b"\n", b"\r")) or len(self._line) > MAX_BODY_BYTES:
+                kept += self._filtered(self.close())
+        return bytes(kept)
+
+    def close(self) -> bytes:
+        line, self._line = bytes(self._line), bytearray()
+        return line
+
+    def _filtered(self, line: bytes) -> bytes:
+        if self._drop_blank_line and not line.strip():
+            return b""
+        event = parse_object(line[5:]) if line.startswith(b"data:") and b'"prompt_tokens"' in line else None
+        self._drop_blank_line = bool(event and event.get("usage") and not event.get("choices"))
+        return b"" if self._drop_blank_line else line

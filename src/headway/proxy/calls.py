@@ -1,0 +1,153 @@
+"""Supervises one request that may spend: what is new in it, whether it may be sent, and what it cost."""
+
+import json
+import time
+from typing import NamedTuple
+
+from headway.core import faults
+from headway.core.calls import Usage
+from headway.core.findings import Decision
+from headway.proxy.conversations import Conversation
+from headway.proxy.edits import asking_for_usage, with_nudge
+from headway.proxy.history import Batch, History
+from headway.proxy.messages import Item, Json, read_items
+from headway.proxy.results import read_result
+from headway.proxy.routes import CHAT, GENERATE, OTHER, Route
+from headway.proxy.runs import OpenRun, Runs
+from headway.spend.framing import parse_object
+from headway.spend.requests import describe_request
+from headway.spend.usage import Reading
+from headway.supervisor import Admission, ModelCall, When
+from headway.transcripts.fields import text, tool_call
+
+
+class Outcome(NamedTuple):
+    """What came of a request. The default is that of one which was sent and never answered."""
+
+    reading: Reading = Reading()
+    reply: list[Item] | None = None  # None unless all of it came
+    error: str = ""  # why the provider served nothing, and so charged nothing
+
+
+class Verdict(NamedTuple):
+    decision: Decision
+    run_id: str
+    must_wait: bool = False
+    model: str = ""
+    body: bytes | None = None  # to send instead of the client's
+    body_asking_for_usage: bytes | None = None
+
+
+class Call:
+    """Its methods may wait for the journal, so they belong on the thread that `runs` belongs to."""
+
+    def __init__(self, runs: Runs, route: Route, run_name: str, body: bytes) -> None:
+        self._runs, self._route, self._run_name, self._data = runs, route, run_name, body
+        self._run: OpenRun | None = None
+        self._followed: tuple[Conversation, History, int] | None = None  # with this request's number in it
+        self._admission: Admission | None = None
+        self._nudge = ""
+        self._sent_at = 0.0
+
+    def admit(self) -> Verdict:
+        """Ask again for as long as the verdict says to wait. Whatever happens, `settle` must follow."""
+        run = self._run or self._begin()
+        supervisor, request = run.supervisor, self._request
+        sizes = request.input_tokens, request.most_input_tokens, request.max_output_tokens
+        admission = supervisor.before_model(ModelCall(self._model, *sizes, caller=f"request {id(self)}"))
+        decision = run.announce(admission.decision)
+        verdict = Verdict(decision, supervisor.run_id, admission.must_wait, self._model)
+        if decision.halted and self._followed:
+            self._runs.note_refusal(run, self._followed[0])
+        if decision.halted or admission.must_wait:
+            return verdict
+        self._admission, self._sent_at = admission, time.monotonic()
+        nudged = with_nudge(self._route.api, self._body, self._nudge) if self._nudge else None
+        if nudged is None:
+            self._put_nudge_back(run)
+        asking = asking_for_usage(nudged or self._body) if self._route.api == CHAT else None
+        return verdict._replace(body=_encoded(nudged), body_asking_for_usage=_encoded(asking))
+
+    def settle(self, outcome: Outcome) -> None:
+        """Only the first outcome counts."""
+        run, self._run = self._run, None
+        if run is None:
+            return
+        is_single = self._followed is not None and run.requests == 1 and not outcome.reading.acted
+        self._runs.leave(run, is_single)
+        if self._admission is not None:
+            self._meter(run, self._admission, outcome)
+        if outcome.reply is None:
+            self._put_nudge_back(run)
+        elif not (is_single or outcome.reading.acted or run.in_flight):
+            run.supervisor.wait_for_user()
+        if self._followed is not None:
+            conversation, history, number = self._followed
+            if conversation.requests == number:
+                self._runs.conversations.note_reply(conversation, history, outcome.reply)
+
+    def _begin(self) -> OpenRun:
+        self._body = parse_object(self._data) or {}
+        self._request = describe_request(self._body, self._route.model)
+        self._model = text(self._request.model) or "unknown"
+        batches = self._follow()
+        self._run = run = self._runs.enter(self._run_name, self._followed[0] if self._followed else None)
+        for batch in batches:
+            try:
+                self._feed(run, batch)
+            except Exception as fault:
+                faults.contain(fault)
+        if self._followed is not None:
+            told = run.announce(run.supervisor.check()).nudge
+            self._nudge, run.nudge = "\n".join(filter(None, (run.nudge, told))), ""
+        return run
+
+    def _follow(self) -> list[Batch]:
+        """What is new in the request. One that cannot be read is still metered, and held to the limits."""
+        if self._route.api == OTHER or not self._body:
+            return []
+        try:
+            history = History(read_items(self._route.api, self._body), ids_last=self._route.api != GENERATE)
+            conversation, new_from = self._runs.conversations.follow(history, self._run_name)
+            self._followed = conversation, history, conversation.requests
+            return history.batches(new_from, conversation.awaited)
+        except Exception as fault:
+            faults.contain(fault)
+            return []
+
+    def _feed(self, run: OpenRun, batch: Batch) -> None:
+        supervisor = run.supervisor
+        when = When(supervisor.state().turn if len(batch.results) > 1 else 0)
+        for call, answer in batch.results:
+            if (result := read_result(self._route.api, answer)) is not None:
+                run.announce(supervisor.after_tool(tool_call(call.name, call.value), result, when))
+        if batch.words:
+            run.announce(supervisor.after_input("\n".join(batch.words)))
+
+    def _meter(self, run: OpenRun, admission: Admission, outcome: Outcome) -> None:
+        reading, is_conversation = outcome.reading, self._followed is not None
+        usage: Usage | None = reading.estimate(self._request.input_tokens)
+        if outcome.error:
+            usage = Usage()
+        elif self._route.api == OTHER and reading.usage is None and outcome.reply is not None:
+            usage = None  # an image or a batch job, of whose price the request's size says nothing
+        decision = run.supervisor.after_model(
+            text(reading.model) or self._model,
+            usage,
+            When(admission.decision.turn, time.monotonic() - self._sent_at),
+            admission=admission,
+            cost=0 if outcome.error else None,
+            estimated=usage is not None and not (reading.final or outcome.error),
+            prompt=text(self._request.prompt) if is_conversation else None,
+            # Embeddings and the like are the work itself, not talk in the place of it.
+            acted=reading.acted or not is_conversation,
+            error=outcome.error,
+        )
+        run.announce(decision)
+
+    def _put_nudge_back(self, run: OpenRun) -> None:
+        run.nudge, self._nudge = run.nudge or self._nudge, ""
+
+
+def _encoded(body: Json | None) -> bytes | None:
+    return None if body is None else json.dumps(body, separators=(",", ":")).encode()

@@ -1,0 +1,81 @@
+"""Puts a model's reply together from its events, to know it again when the client sends it back."""
+
+from headway.proxy.messages import CALL, REFERENCE, SAID, Item, Json, read_items
+from headway.proxy.routes import CHAT, GENERATE, MESSAGES, RESPONSES
+from headway.spend.fields import count, mapping, mappings
+from headway.transcripts.fields import identifier, text
+
+# Far more pieces than any model writes. Past it the rest is left out, so an endless stream cannot fill the memory.
+_MAX_EVENTS = 500_000
+_LAST_EVENTS = ("message_stop", "response.completed", "response.incomplete", "response.failed")
+
+
+class Reply:
+    """Give it each event of a stream, or the whole body as one event."""
+
+    def __init__(self, api: str) -> None:
+        self.has_ended = False  # the API's last event has come, so the client may act before the stream closes
+        self.has_failed = False
+        self._read = {
+            CHAT: self._chat,
+            RESPONSES: self._responses,
+            MESSAGES: self._messages,
+            GENERATE: self._generate,
+        }.get(api)
+        self._events = 0
+        self._items: list[Item] = []
+        self._calls: dict[int, tuple[Item, list[str]]] = {}  # those whose arguments come in pieces, by index
+
+    def add(self, event: Json) -> None:
+        self.has_ended |= event.get("type") in _LAST_EVENTS
+        self.has_failed |= bool(event.get("error")) or event.get("type") in ("error", "response.failed")
+        self._events += 1
+        if self._read and self._events <= _MAX_EVENTS:
+            self._read(event)
+
+    def items(self) -> list[Item]:
+        return self._items + [
+            call._replace(value="".join(pieces) or call.value) for call, pieces in self._calls.values()
+        ]
+
+    def _chat(self, event: Json) -> None:
+        choice = next((choice for choice in mappings(event.get("choices")) if not choice.get("index")), {})
+        if message := mapping(choice.get("message")):
+            self._items += read_items(CHAT, {"messages": [{**message, "role": "assistant"}]})
+            return
+        delta = mapping(choice.get("delta"))
+        self._say(delta.get("content"))
+        for piece in mappings(delta.get("tool_calls")):
+            index, function = count(piece.get("index")), mapping(piece.get("function"))
+            begun = Item(CALL, "", identifier(piece.get("id")), text(function.get("name")))
+            self._calls.setdefault(index, (begun, []))[1].append(text(function.get("arguments")))
+
+    def _responses(self, event: Json) -> None:
+        response = mapping(event.get("response")) or event
+        if event.get("type") == "response.output_item.done":
+            output = [mapping(event.get("item"))]
+        else:
+            # A stream's last event repeats the items.
+            output = [] if any(item.kind != REFERENCE for item in self._items) else mappings(response.get("output"))
+        self._items += read_items(RESPONSES, {"input": output})
+        self._items += [Item(REFERENCE, id=text(kept["id"])) for kept in (response, *output) if kept.get("id")]
+
+    def _messages(self, event: Json) -> None:
+        index, delta = count(event.get("index")), mapping(event.get("delta"))
+        blocks = event.get("content") or [event.get("content_block")]
+        for item in read_items(MESSAGES, {"messages": [{"role": "assistant", "content": blocks}]}):
+            if item.kind == CALL and "content_block" in event:
+                self._calls[index] = (item, [])
+            else:
+                self._items.append(item)
+        self._say(delta.get("text"))
+        if index in self._calls:
+            self._calls[index][1].append(text(delta.get("partial_json")))
+
+    def _generate(self, event: Json) -> None:
+        candidate = next((each for each in mappings(event.get("candidates")) if not each.get("index")), {})
+        self._items += read_items(GENERATE, {"contents": {**mapping(candidate.get("content")), "role": "model"}})
+
+    def _say(self, piece: object) -> None:
+        if words := text(piece):
+            self._items.append(Item(SAID, words))

@@ -1,0 +1,58 @@
+"""Reads a tool's result from what an agent tells the model about it."""
+
+import json
+
+from headway.core.calls import ToolResult
+from headway.proxy.messages import Item, Json
+from headway.proxy.routes import GENERATE, MESSAGES
+from headway.spend.fields import mapping, mappings
+from headway.transcripts import unwrap
+from headway.transcripts.fields import content_text, decoded, integer, text
+
+# Each API's own coding agent wraps results in timings and process ids, which would make equal ones look different.
+_HOSTS = {MESSAGES: "claude", GENERATE: "gemini"}
+_EXIT_CODES = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
+_OUTPUTS = ("stdout", "stderr", "output", "error")
+_ENVELOPES = ("result", "output", "content", "response", "return_value")
+
+
+def read_result(api: str, item: Item) -> ToolResult | None:
+    """None when the user refused or interrupted the call."""
+    value, is_opaque = item.value, False
+    if isinstance(value, list):
+        parts = mappings(value)
+        if len(parts) == 1 and "outcome" in parts[0]:  # OpenAI's shell tool
+            value = {**parts[0], **mapping(parts[0]["outcome"])}
+        elif len(parts) == len(value) and all("type" in part for part in parts):
+            # Two screenshots with one caption are not the same result.
+            value, is_opaque = content_text(value), any("text" not in part for part in parts)
+    while isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _ENVELOPES:
+        [value] = value.values()
+    result = unwrap(_HOSTS.get(api, "codex"), _as_text(value), item.is_error)
+    if result is not None and result.exit_code is None:
+        result = _with_status(mapping(decoded(result.output)), result)
+    return result._replace(is_opaque=True) if result and is_opaque else result
+
+
+def _with_status(fields: Json, result: ToolResult) -> ToolResult:
+    """The result as the fields of its JSON state it."""
+    exit_code = next((code for key in _EXIT_CODES if (code := integer(fields.get(key))) is not None), None)
+    output = "\n".join(_as_text(fields[key]) for key in _OUTPUTS if fields.get(key) not in (None, "", True, False))
+    has_failed = (
+        bool(fields.get("error") and exit_code is None)
+        or any(fields.get(key) is True for key in ("is_error", "isError"))
+        or any(fields.get(key) is False for key in ("ok", "success"))
+        or fields.get("status") == "error"
+    )
+    if exit_code is None and not has_failed and "stdout" not in fields:
+        return result
+    if not any(key in fields for key in _OUTPUTS) or fields.get("error") is True:
+        output = output or result.output
+    is_error = has_failed or result.is_error
+    return ToolResult(output, exit_code, is_error if exit_code is None else bool(is_error or exit_code))
+
+
+def _as_text(value: object) -> str:
+    if value is None or isinstance(value, str):
+        return text(value)
+    return text(json.dumps(value, ensure_ascii=False, sort_keys=True))

@@ -1,0 +1,213 @@
+"""The HTTP server: who may call it, and the way of a request through it."""
+
+import asyncio
+import logging
+import os
+import re
+import signal
+import zlib
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import aiohttp
+from aiohttp import web
+
+from headway.core import faults
+from headway.core.errors import InputError
+from headway.proxy.bodies import MAX_BODY_BYTES, READABLE_ENCODINGS, Inflater, TooLarge
+from headway.proxy.calls import Call, Outcome, Verdict
+from headway.proxy.refusals import Refused, halted
+from headway.proxy.relay import RUN_HEADER, Tap, Unreachable, open_session, pass_back, send
+from headway.proxy.routes import FREE, LOOPBACK, Route, find_route, upstream_url
+from headway.proxy.runs import Runs
+
+_Result = TypeVar("_Result")
+
+_FIRST_WAIT, _LONGEST_WAIT = 0.01, 0.2
+_SWEEP_SECONDS, _RUNS_ENDED_AT_A_TIME = 1.0, 10
+_SHUTDOWN_SECONDS = 2.0
+_MAX_MODELS = 1_000
+_RUN_NAME = r"\w[\w.:@/=+-]{0,199}"
+
+
+class Proxy:
+    def __init__(self, runs: Runs, upstream: str | None) -> None:
+        self._runs, self._upstream = runs, upstream
+        self._session = open_session()
+        # The journal can wait for a lock, and streams must flow meanwhile. With a single thread, a reply is always
+        # recorded before the request that follows it is read.
+        self._thread = ThreadPoolExecutor(1, "headway-journal")
+        self._gives_usage: dict[str, bool] = {}  # whether a model's server accepts `include_usage`
+
+    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
+        route = find_route(request.method, request.path, request.headers, request.query)
+        try:
+            _check_caller(request)
+            body = await _read_body(request)
+            url = upstream_url(self._upstream, route.provider, request.rel_url.raw_path_qs)
+            if route.api == FREE:
+                return await pass_back(request, await send(self._session, request, url, body))
+            return await self._supervise(request, route, url, body)
+        except Refused as refused:
+            headers = {} if isinstance(refused, Unreachable) else {"x-should-retry": "false"}
+            return web.json_response(refused.body(route), status=refused.status, headers=headers)
+
+    async def end_quiet_runs(self) -> None:
+        while True:
+            if not await self._on_thread(self._runs.end_quiet, _RUNS_ENDED_AT_A_TIME):
+                await asyncio.sleep(_SWEEP_SECONDS)
+
+    async def close(self) -> None:
+        await self._session.close()
+        await self._on_thread(self._runs.close)
+        self._thread.shutdown()
+
+    async def _supervise(self, request: web.BaseRequest, route: Route, url: str, body: bytes) -> web.StreamResponse:
+        call = Call(self._runs, route, _run_name(request), _decoded(request, body))
+
+        def settle(outcome: Outcome) -> None:
+            self._thread.submit(call.settle, outcome).add_done_callback(_log_fault)
+
+        unanswered = Outcome(error="the client left before the request was sent")
+        try:
+            delay = _FIRST_WAIT
+            while (verdict := await self._on_thread(call.admit)).must_wait:
+                await asyncio.sleep(delay)
+                delay = min(2 * delay, _LONGEST_WAIT)
+            if verdict.decision.halted:
+                raise halted(verdict.decision, verdict.run_id)
+            unanswered = Outcome()
+            answer, hide_usage = await self._send(request, url, body, verdict)
+        except BaseException as error:  # a client that leaves cancels its handler
+            is_free = isinstance(error, Unreachable) and not error.was_sent
+            settle(Outcome(error="the provider could not be reached") if is_free else unanswered)
+            raise
+        return await pass_back(request, answer, Tap(route.api, answer, settle), hide_usage)
+
+    async def _send(
+        self, request: web.BaseRequest, url: str, body: bytes, verdict: Verdict
+    ) -> tuple[aiohttp.ClientResponse, bool]:
+        """The answer, and whether it holds usage that the client did not ask for."""
+        gives_usage = self._gives_usage.get(verdict.model)
+        if verdict.body_asking_for_usage is None or gives_usage is False:
+            return await send(self._session, request, url, verdict.body or body, bool(verdict.body)), False
+        answer = await send(self._session, request, url, verdict.body_asking_for_usage, is_edited=True)
+        # Servers that reject the option say so in many ways. Only the request as it was written can tell.
+        is_rejected = answer.status in (400, 422) and not gives_usage
+        if is_rejected:
+            answer.release()
+            answer = await send(self._session, request, url, verdict.body or body, bool(verdict.body))
+        if answer.status == 200:
+            if len(self._gives_usage) >= _MAX_MODELS:
+                self._gives_usage.clear()
+            self._gives_usage[verdict.model] = not is_rejected
+        return answer, not is_rejected
+
+    async def _on_thread(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+
+
+def _check_caller(request: web.BaseRequest) -> None:
+    """A web page can reach loopback too, by its address or by a name that it points there."""
+    origin = request.headers.get("origin")
+    is_foreign_page = not _is_loopback(origin) if origin else request.headers.get("sec-fetch-site") == "cross-site"
+    if is_foreign_page or not _is_loopback("//" + request.headers.get("host", "")):
+        raise Refused(403, "forbidden", "Headway's proxy serves this machine alone: the Host or Origin is foreign.")
+    if request.headers.get("upgrade", "").lower() == "websocket":
+        raise Refused(501, "not_supported", "Headway's proxy cannot supervise WebSockets. Use the HTTP API.")
+
+
+def _is_loopback(url: str) -> bool:
+    try:
+        return "@" not in url and urlsplit(url).hostname in LOOPBACK
+    except ValueError:
+        return False
+
+
+def _run_name(request: web.BaseRequest) -> str:
+    name = request.headers.get(RUN_HEADER, "").strip()
+    if name and not re.fullmatch(_RUN_NAME, name, re.ASCII):
+        rule = "up to 200 letters, digits and _.:@/=+-, starting with a letter or a digit"
+        raise Refused(400, "invalid_request_error", f"The {RUN_HEADER} header must be {rule}.")
+    return name
+
+
+def _too_large() -> Refused:
+    return Refused(413, "request_too_large", f"Headway's proxy takes requests of up to {MAX_BODY_BYTES >> 20} MiB.")
+
+
+async def _read_body(request: web.BaseRequest) -> bytes:
+    if (request.content_length or 0) > MAX_BODY_BYTES:
+        raise _too_large()
+    if request.headers.get("expect", "").lower() == "100-continue" and request.transport:
+        request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    body = bytearray()
+    async for chunk in request.content.iter_any():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise _too_large()
+    return bytes(body)
+
+
+def _decoded(request: web.BaseRequest, body: bytes) -> bytes:
+    encoding = request.headers.get("content-encoding", "").strip().lower()
+    try:
+        if encoding in READABLE_ENCODINGS:
+            return Inflater(encoding).feed(body)
+    except TooLarge:
+        raise _too_large() from None
+    except zlib.error:
+        raise Refused(400, "invalid_request_error", f"The request's body is not valid {encoding}.") from None
+    faults.warn_once("requests compressed with anything but gzip or deflate are metered, but not read for loops")
+    return b""
+
+
+def _log_fault(future: Future[None]) -> None:
+    if isinstance(fault := future.exception(), Exception):
+        faults.contain(fault)
+
+
+def _without_details(record: logging.LogRecord) -> bool:
+    """aiohttp quotes the line or header that it could not parse, and either may hold a key."""
+    error = record.exc_info[1] if record.exc_info else None
+    record.msg, record.args, record.exc_info = f"Headway: a request failed ({type(error).__name__})", (), None
+    return True
+
+
+@asynccontextmanager
+async def listening(runs: Runs, upstream: str | None, port: int) -> AsyncIterator[int]:
+    """Gives the port. On the way out, calls in flight are settled and the runs are ended."""
+    proxy = Proxy(runs, upstream)
+    logger = logging.getLogger("headway.proxy")
+    logger.addFilter(_without_details)
+    server = web.Server(proxy.handle, handler_cancellation=True, access_log=None, logger=logger, auto_decompress=False)
+    runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
+    await runner.setup()
+    sweeping = asyncio.create_task(proxy.end_quiet_runs())
+    try:
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port, backlog=1024).start()
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno else error
+            raise InputError(f"cannot listen on port {port} ({cause}); choose another with --port") from None
+        yield runner.addresses[0][1]
+    finally:
+        sweeping.cancel()
+        await runner.cleanup()
+        await proxy.close()
+
+
+async def serve(runs: Runs, upstream: str | None, port: int, on_ready: Callable[[int], None]) -> None:
+    """Serve until interrupted or terminated."""
+    stopping = asyncio.Event()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        # Windows has no such handlers, and cancels this task on Ctrl-C. Under nohup, a hang-up stays ignored.
+        with suppress(NotImplementedError, AttributeError):
+            if name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(getattr(signal, name), stopping.set)
+    async with listening(runs, upstream, port) as bound:
+        on_ready(bound)
+        await stopping.wait()
