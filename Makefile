@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test lint
+.PHONY: demo test test-hosts lint
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -14,6 +14,17 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses auto
+
+AGENTS := tests_hosts/node_modules/ready
+
+$(AGENTS): tests_hosts/package.json
+	npm install --prefix tests_hosts --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel error
+	touch $@
+
+# The real agent CLIs, in a network namespace that has nothing but loopback. Linux only.
+test-hosts: $(READY) $(AGENTS)
+	unshare --net $$([ $$(id -u) = 0 ] || echo --map-root-user) \
+		$(BIN)/pytest --quiet --numprocesses 2 --override-ini pythonpath=tests_hosts tests_hosts
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 
 from headway.core.calls import ToolResult
 from headway.hosts import moments
@@ -49,6 +50,14 @@ def write(moment: Moment, answer: Answer) -> dict[str, object]:
     # `continue: false` alone would still let a call run; the refusal that comes with every halt does not.
     stop = {} if moment.kind in (moments.START, moments.END) else moments.stop_output(answer)
     return stop | moments.specific_output(moment, answer)
+
+
+def after_halt(moment: Moment, halt: str) -> int:
+    """Without its UI, Claude Code does not show why a hook stopped it. It does show a last hook that fails."""
+    if moment.event != "SessionEnd":
+        return 0
+    print(halt, file=sys.stderr)
+    return 1
 
 
 def _result(payload: Payload) -> ToolResult | None:

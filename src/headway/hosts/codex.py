@@ -4,6 +4,7 @@ import json
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from headway.core.calls import ToolCall, ToolResult
 from headway.hosts import moments
@@ -59,8 +60,29 @@ def failed_patches(transcript: str, offset: int) -> Iterator[Finished]:
             yield Finished(call_id, ToolCall("apply_patch", {"command": patch}), result)
 
 
-def interrupt(reason: str) -> None:
-    """No answer ends a turn, but Ctrl-C does. Only `codex exec` is sent it: any other Codex may serve several sessions."""
+def after_halt(moment: Moment, halt: str) -> int:
+    if moment.kind in (moments.BEFORE_TOOL, moments.AFTER_TOOL):
+        _interrupt()
+    elif moment.event == "SessionEnd":
+        _tell_person(halt)
+    return 0
+
+
+def _tell_person(message: str) -> None:
+    """`codex exec` shows nothing that a hook says, so this goes where its own messages go."""
+    from headway.hosts.ancestry import codex_exec
+
+    if pid := codex_exec():
+        path = f"/proc/{pid}/fd/2" if os.path.isdir("/proc") else "/dev/tty"
+        with (
+            suppress(OSError),
+            open(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_NONBLOCK | os.O_NOCTTY), "wb") as out,
+        ):
+            out.write(f"{message}\n".encode())
+
+
+def _interrupt() -> None:
+    """No answer ends a turn, but Ctrl-C does. Only `codex exec` gets it: any other may serve several sessions."""
     import signal
 
     from headway.hosts.ancestry import codex_exec

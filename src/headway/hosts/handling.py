@@ -168,7 +168,8 @@ class Handling:
         if decision.state == STOPPED:
             return f"{why} It cannot be resumed: start a new session."
         resume = f'headway resume {name}{_TO_RAISE.get(run.halted_for if run else "", "")} -m "what to do differently"'
-        return f"{why} To go on, a person runs `{resume}` and then continues the session. `headway show {name}` has the evidence."
+        how = f"To go on, a person runs `{resume}` and then continues the session."
+        return f"{why} {how} `headway show {name}` has the evidence."
 
     def _tell_parent(self, decision: Decision, rule: str) -> None:
         """The parent would otherwise see a sub-agent end for no reason, and start it again."""

@@ -1,6 +1,6 @@
 """`headway hook HOST`: a payload on standard input, the host's own kind of answer on standard output.
 
-The exit status is 0, or 1 after a fault. No host takes either for a verdict, as they do 2.
+The exit status is 0, or 1 with a line for the person. No host takes either for a verdict, as they do 2.
 """
 
 import gc
@@ -93,13 +93,8 @@ def _serve(options: Options, payload: Payload) -> int:
     module = host_module(options.host)
     if output := module.write(moment, answer):
         print(json.dumps(output), flush=True)
-    if answer.halt and options.host == "codex" and moment.kind in (moments.BEFORE_TOOL, moments.AFTER_TOOL):
-        module.interrupt(answer.halt)
-    if answer.halt and moment.event == "SessionEnd":
-        # Without their UI, hosts do not show why a hook stopped them. They do show a hook that fails.
-        print(answer.halt, file=sys.stderr)
-        return 1
-    return 0
+    # What a halt needs on this host besides its answer.
+    return int(module.after_halt(moment, answer.halt)) if answer.halt and hasattr(module, "after_halt") else 0
 
 
 def _is_left_to_project(options: Options, session: Session, moment: Moment, project_file: str) -> bool:

@@ -1,0 +1,201 @@
+"""Each real CLI, with the hooks that `headway install` gives it, against a scripted model."""
+
+import pytest
+from agents import Claude, Codex, CodexCodeMode, Gemini, Pi
+from mock_model import CACHED, OUTPUT
+
+from headway.core.calls import Usage
+from headway.spend import price
+
+TEST = """import unittest
+from calc import add
+
+
+class AddTest(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(add(1, 2), 3)
+"""
+ADVICE = "add should add, not multiply"
+NUDGE = "Headway: "
+ALL = (Claude, Codex, CodexCodeMode, Gemini, Pi)
+
+
+def on(*agents):
+    return pytest.mark.parametrize("agent", agents, indirect=True, ids=lambda agent: agent.__name__)
+
+
+def attempt(agent, expression):
+    (agent.project / "test_calc.py").write_text(TEST)
+    return [[agent.write("calc.py", f"def add(a, b):\n    return {expression}\n")], [agent.shell("python -m unittest")]]
+
+
+def stuck(agent):
+    return [turn for factor in range(10, 22) for turn in attempt(agent, f"a * b * {factor}")]
+
+
+def actions(findings):
+    return [(finding.rule, finding.action) for finding in findings if finding.action != "flag"]
+
+
+def assert_spend_is_the_mocks(agent, run, lane="main"):
+    inputs = [request.input_tokens for request in agent.model.requests if request.lane == lane]
+    assert (run.model_calls, run.input_tokens, run.output_tokens) == (len(inputs), sum(inputs), OUTPUT * len(inputs))
+    written = 30 if agent.name in ("claude", "pi") else 0
+    assert run.cost == sum(price(agent.model_name, Usage(tokens, OUTPUT, CACHED, written)) or 0 for tokens in inputs)
+    assert run.cost > 0 or isinstance(agent, CodexCodeMode)  # whose model may have no listed price
+
+
+@on(*ALL)
+def test_a_stuck_agent_is_nudged_paused_held_and_resumed(agent):
+    agent.install("--enforce")
+    shown = agent.run(stuck(agent))
+    [(run, findings)] = agent.runs()
+    assert run.state == "paused"
+    assert actions(findings) == [("no_progress", "nudge"), ("no_progress", "pause")]
+    sent = agent.model.sent()
+    # One request for each call up to the one that paused it, and none after.
+    assert len(sent) == run.tool_calls < len(stuck(agent))
+    assert ["test_add" in request.partition(NUDGE)[2] for request in (sent[2], sent[-1])] == [False, True]
+    assert f"headway resume {run.id}" in shown
+    assert_spend_is_the_mocks(agent, run)
+
+    shown = agent.run([[agent.shell("touch too-early")]], again=True)
+    assert agent.model.sent() == sent
+    assert f"headway resume {run.id}" in shown
+
+    agent.headway("resume", run.id, "-m", ADVICE)
+    agent.run([[agent.shell("touch resumed")]], again=True)
+    assert ADVICE in agent.model.sent()[len(sent)]
+    assert (agent.project / "resumed").exists()
+    [(run, _)] = agent.runs()
+    assert run.state == "completed"
+    assert_spend_is_the_mocks(agent, run)
+
+
+@on(*ALL)
+def test_a_healthy_agent_is_left_alone_but_may_not_write_env(agent):
+    agent.install("--enforce")
+    # One reply's calls count once, however alike they are.
+    probes = [agent.shell(f"cat part{number}.txt") for number in range(10)]
+    # Gemini CLI's own file tool already refuses this name.
+    write = agent.shell("echo MODE=test > .env") if agent.name == "gemini" else agent.write(".env", "MODE=test\n")
+    script = [*attempt(agent, "a - b"), probes, *attempt(agent, "a + b"), [write]]
+    agent.run(script)
+    [(run, findings)] = agent.runs()
+    assert (run.state, run.title, actions(findings)) == ("completed", "shop (fix-total)", [])
+    assert (run.tool_calls, run.errors, run.blocked) == (15, 11, 1)
+    *before, last = agent.model.sent()
+    assert len(before) == len(script)
+    assert NUDGE not in before[-1]
+    assert "Headway refused this call" in last
+    assert not (agent.project / ".env").exists()
+    assert_spend_is_the_mocks(agent, run)
+    assert "last called the hook" in agent.headway("doctor")
+
+
+@on(Claude, Codex, Gemini, Pi)
+def test_a_budget_pauses_in_observe_mode_and_two_registrations_count_once(agent):
+    written = 30 if agent.name in ("claude", "pi") else 0
+    budget = 2.5 * price(agent.model_name, Usage(1002, OUTPUT, CACHED, written)) / 1e6
+    agent.install()
+    agent.install("--project", "--budget", f"{budget:f}")
+    agent.run([[agent.shell(f"touch step{number}")] for number in range(8)])
+    [(run, _)] = agent.runs()
+    assert (run.state, run.halted_for) == ("paused", "budget")
+    # Claude Code writes a reply to its transcript a little late, at times.
+    assert len(agent.model.sent()) in ((3, 4, 5) if agent.name == "claude" else (3,))
+    assert run.tool_calls == len(list(agent.project.glob("step*")))
+    assert_spend_is_the_mocks(agent, run)
+
+
+@on(Claude, Codex, CodexCodeMode)
+def test_edits_that_never_apply_are_seen_although_no_hook_reports_them(agent):
+    agent.install("--enforce")
+    agent.run([attempt(agent, "a - b")[0], *([agent.edit("calc.py", "absent", "x")] for _ in range(20))])
+    [(run, findings)] = agent.runs()
+    assert (run.state, actions(findings)[-1]) == ("paused", ("exact_repeat", "pause"))
+    assert len(agent.model.sent()) <= run.tool_calls + 1 < 14
+
+
+@on(Claude, CodexCodeMode, Gemini)
+def test_a_subagent_is_a_child_run_with_its_own_spend(agent):
+    agent.install("--enforce")
+    agent.run(agent.delegate(), [[agent.shell("touch from-child")], *agent.finish_subtask()])
+    [(parent, _), (child, _)] = agent.runs()
+    assert (agent.project / "from-child").exists()
+    assert (child.parent_id, child.task_id) == (parent.id, parent.task_id)
+    assert (parent.state, child.state) == ("completed", "completed")
+    assert child.tool_calls >= 1
+    assert parent.tool_calls == len(agent.delegate())
+    assert_spend_is_the_mocks(agent, parent)
+    assert_spend_is_the_mocks(agent, child, "sub")
+
+
+@on(Claude, CodexCodeMode, Gemini)
+def test_a_stuck_subagent_is_stopped(agent):
+    agent.install("--enforce")
+    agent.run(agent.delegate(), stuck(agent))
+    [(parent, _), (child, findings)] = agent.runs()
+    assert (child.state, actions(findings)[-1]) == ("paused", ("no_progress", "pause"))
+    assert len(agent.model.sent("sub")) == child.tool_calls < len(stuck(agent))
+    if agent.name == "codex":
+        assert parent.state == "paused"
+    else:
+        assert parent.state == "completed"
+        assert f"Sub-agent {child.id} was paused" in agent.model.sent()[-1]
+
+
+@on(Claude)
+def test_a_pause_holds_for_siblings_and_background_subagents(agent):
+    agent.install()
+    wait = "timeout 200 sh -c 'until [ -e {} ]; do sleep 0.1; done'".format
+    pause = agent.shell(f"{wait('child-began')}; headway pause --all; touch paused")
+    main = [*agent.delegate(background=True), [pause, agent.shell("touch sibling")], [agent.shell("touch later")]]
+    agent.run(main, [[agent.shell(f"touch child-began; {wait('paused')}")], [agent.shell("touch child-later")]])
+    assert [run.state for run, _ in agent.runs()] == ["paused", "paused"]
+    assert (len(agent.model.sent()), len(agent.model.sent("sub"))) == (2, 1)
+    assert not [name for name in ("sibling", "later", "child-later") if (agent.project / name).exists()]
+
+
+@on(Codex)
+def test_doctor_notices_hooks_that_codex_skips(agent):
+    agent.install(trust=False)
+    agent.run([])
+    assert "did not call the hook" in agent.headway("doctor", status=1)
+    agent.trust()
+    agent.run([])
+    assert "type /hooks" not in agent.headway("doctor")
+
+
+def override_script(agent):
+    write = [agent.write(".env", "MODE=test\n")]
+    return [write, [("supervisor_override", {"reason": "the app needs it"})], write, write]
+
+
+@on(Pi)
+@pytest.mark.parametrize("answer", [True, False])
+def test_an_override_goes_through_once_after_a_yes_in_pi(agent, answer):
+    agent.install()
+    [question] = [each for each in agent.run_with_ui(override_script(agent), answer) if each["method"] == "confirm"]
+    assert ".env" in question["message"] and "the app needs it" in question["message"]
+    assert (agent.project / ".env").exists() == answer
+    assert agent.runs()[0][0].blocked == (2 if answer else 3)
+
+
+@on(Pi)
+def test_pi_without_a_ui_refuses_overrides_and_answers_its_other_tools(agent):
+    agent.install()
+    agent.run([*override_script(agent)[:3], [("supervisor_status", {}), ("supervisor_log", {"tail": 50})]])
+    assert not (agent.project / ".env").exists()
+    for words in ("nobody is here to ask", "blocked: 2", "SESSION_START"):
+        assert words in agent.model.sent()[-1]
+
+
+@on(Pi)
+def test_three_errors_in_a_row_notify_the_person_in_pi(agent):
+    agent.install()
+    shown = agent.run_with_ui(
+        [[agent.shell("cat absent")], [("no_such_tool", {})], [agent.edit("gone", "a", "b")]], False
+    )
+    [notice] = [each["message"] for each in shown if each["method"] == "notify"]
+    assert "error_streak" in notice
