@@ -1,0 +1,142 @@
+"""The watched program on POSIX systems: it keeps its terminal and its signals."""
+
+import os
+import select
+import signal
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from headway.watch import keeper, terminal
+from headway.watch.relay import Listener, Relay, share_a_destination
+from headway.watch.tree import Tree
+
+_ENDING = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
+_PASSED_ON = (*_ENDING, signal.SIGUSR1, signal.SIGUSR2)
+
+
+class Program:
+    """Starts the command, or raises OSError. Make it before any thread, since it forks."""
+
+    def __init__(self, command: Sequence[str], listen: Listener, spared: Callable[[], int | None]) -> None:
+        self.status: int | None = None  # negative for a signal
+        self.interrupted_by = 0  # a signal that came while it was frozen
+        self._is_frozen = self._was_ended = False
+        is_interactive = os.isatty(0) and os.path.sameopenfile(0, 1) and terminal.is_in_foreground()
+        # Otherwise, on a terminal, it stays in our job, where it can prompt and where Ctrl-C and Ctrl-Z reach it.
+        self._own_group = is_interactive or terminal.foreground_group() is None
+
+        self._sources: dict[int, int] = {}
+        streams: dict[int, int] = {}
+        for target in (1,) if share_a_destination() else (1, 2):
+            is_raw = is_interactive and target == 1
+            pair = terminal.open_like(target, is_raw) if os.isatty(target) else os.pipe()
+            self._sources[target], streams[target] = pair
+        streams.setdefault(2, streams[1])
+        if is_interactive:
+            streams[0] = streams[1]
+        plan = keeper.Plan(command, streams, is_interactive, self._own_group, spared)
+
+        # A signal that comes before there is a program to pass it to waits.
+        self._pid, self._early = 0, list[int]()
+        wanted = [number for number in _PASSED_ON if signal.getsignal(number) != signal.SIG_IGN]
+        self._handlers = {number: signal.signal(number, self._pass_on) for number in wanted}
+        self._keeper, self._line = keeper.start(plan, self._sources.values())
+        for descriptor in set(streams.values()):
+            os.close(descriptor)
+        word, number = self._hear()
+        if word != keeper.STARTED:
+            self._restore_signals()
+            raise OSError(number, os.strerror(number) if word == keeper.FAILED else "it could not be started")
+        self._pid = number
+        self._tree = Tree(self._keeper, self._pid if self._own_group else None, spared)
+        self._keyboard = terminal.Keyboard(self._sources[1]) if is_interactive else None
+        self._take_keyboard()
+        self._relays = [Relay(source, target, listen) for target, source in self._sources.items()]
+        self._terminals = {target: source for target, source in self._sources.items() if os.isatty(source)}
+        self._handlers[signal.SIGWINCH] = signal.signal(signal.SIGWINCH, self._resize)
+        for number in self._early:
+            self._pass_on(number)
+
+    def wait(self, seconds: float) -> None:
+        """Return after this long, or as soon as the program has ended or been suspended."""
+        self._take_keyboard()  # we may have been brought back to the foreground
+        if self.status is not None or not select.select([self._line], [], [], seconds)[0]:
+            return
+        word, number = self._hear()
+        if word == keeper.EXITED:
+            self.status = number
+        elif word != keeper.STOPPED:  # the keeper has been killed
+            self.end()
+        elif self._keyboard and not self._is_frozen and not self._was_ended:
+            self._keyboard.give_back()
+            os.killpg(0, signal.SIGTSTP)  # returns when the person's shell continues us
+            self._take_keyboard()
+            self._signal(signal.SIGCONT)
+
+    def freeze(self) -> None:
+        self._is_frozen = True
+        self._tree.freeze()
+        if self._keyboard:
+            self._keyboard.give_back()
+
+    def thaw(self) -> None:
+        self.wait(0)  # the news that it had stopped
+        self._is_frozen = False
+        self._take_keyboard()
+        self._tree.thaw()
+
+    def end(self) -> None:
+        self._was_ended = True
+        self._tree.end()
+        self.status = -signal.SIGTERM if self.status is None else self.status
+
+    def drain(self) -> None:
+        """Pass on the last of its output, and give the terminal back."""
+        self._restore_signals()
+        for relay in self._relays:
+            relay.finish(2 if self._was_ended else None)
+        if self._keyboard:
+            self._keyboard.give_back(reset=self._was_ended)
+
+    def release(self) -> None:
+        """Let go of whatever it has left running."""
+        if self._keyboard:
+            self._keyboard.give_back()
+        with suppress(OSError), self._line:
+            if self.status is not None:
+                self._line.send(b".")
+        with suppress(ChildProcessError):
+            os.waitpid(self._keeper, 0)
+
+    def _hear(self) -> tuple[str, int]:
+        said = b""
+        while (byte := self._line.recv(1)) not in (b"", b"\n"):
+            said += byte
+        word, _, number = said.decode().partition(" ")
+        return word, int(number or 0)
+
+    def _take_keyboard(self) -> None:
+        if self._keyboard and not self._is_frozen and self.status is None:
+            self._keyboard.take()
+
+    def _pass_on(self, number: int, _: object = None) -> None:
+        is_a_key = number in (signal.SIGINT, signal.SIGQUIT) and not self._own_group and terminal.is_in_foreground()
+        if not self._pid:
+            self._early.append(number)
+        elif self._is_frozen and number in _ENDING:
+            self.interrupted_by = number
+        elif not is_a_key:  # the terminal has sent that one to the program too
+            self._signal(number)
+
+    def _signal(self, number: int) -> None:
+        if self.status is None:
+            with suppress(OSError):
+                os.kill(-self._pid if self._own_group else self._pid, number)
+
+    def _resize(self, *_: object) -> None:
+        for target, source in self._terminals.items():
+            terminal.copy_size(target, source)
+
+    def _restore_signals(self) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,71 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from headway.signals.testrunners import read_console
+from headway.watch import cutting
+from headway.watch.cutting import Cutter
+
+DATA = Path(__file__).parent.parent / "data" / "test-output"
+SAMPLES = sorted(
+    name
+    for index in DATA.glob("expected*.json")
+    for name in json.loads(index.read_text())
+    if name.endswith(".txt") and (DATA / name).exists()
+)
+# These print no totals, so nothing shows where one run ends.
+SAMPLES = [name for name in SAMPLES if name not in ("pytest/crashed.txt", "pytest/very_quiet.txt")]
+CHATTER = b"agent: editing calc.py in place\n"
+
+
+def cut(pieces, gap=0.0):
+    cutter, reports, now = Cutter(), [], 0.0
+    for piece in pieces:
+        for start in range(0, len(piece), 97):
+            reports += cutter.feed(piece[start : start + 97], now)
+        now += gap
+        reports += cutter.settled(now)
+    return reports + cutter.close()
+
+
+@pytest.mark.parametrize("gap", [0, 60])
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_run_printed_three_times_is_three_runs(name, gap):
+    output = (DATA / name).read_bytes()
+    alone = read_console(output.decode(errors="replace"))
+    if name == "cargo/quiet.txt":
+        gap += 1  # only time tells its next run from its next target
+    assert cut([output + CHATTER] * 3, gap) == [alone] * 3 * bool(alone)
+
+
+@pytest.mark.parametrize("runner", sorted({name.partition("/")[0] for name in SAMPLES if "/default" in name}))
+def test_a_failing_run_is_reported_promptly_while_the_program_goes_on(runner):
+    output = (DATA / runner / "default.txt").read_bytes().replace(b"\n", b"\r\n")
+    cutter = Cutter()
+    [report] = cutter.feed(output, 0) + cutter.feed(CHATTER, 0.9) + cutter.settled(1)
+    assert report == read_console(output.decode())
+
+
+@pytest.mark.parametrize("name", ["pytest/default.txt", "go/verbose.txt", "cargo/no_fail_fast.txt"])
+def test_slow_tests_do_not_split_a_run(name):
+    output = (DATA / name).read_bytes()
+    starts = (b"collected", b"=== RUN", b"running")
+    pieces = [b""]
+    for line in output.splitlines(keepends=True):
+        pieces[-1] += line
+        pieces += [b""] * line.startswith(starts)
+    assert len(pieces) > 1
+    assert cut(pieces, gap=20) == [read_console(output.decode())]
+
+
+def test_the_packages_of_one_go_run_stay_together():
+    passed, failed = b"ok  \tshop/a\t0.002s\n", b"--- FAIL: TestB (0.00s)\nFAIL\nFAIL\tshop/b\t0.002s\nFAIL\n"
+    assert [report.failing_ids for report in cut([passed, failed] * 2, gap=20)] == [("shop/b::TestB",)] * 2
+
+
+def test_endless_chatter_is_forgotten(monkeypatch):
+    monkeypatch.setattr(cutting, "MAX_RUN_CHARACTERS", 20_000)
+    forgotten = b"FAILED tests/test_old.py::test_old - no\n"
+    output = (DATA / "pytest" / "quiet.txt").read_bytes()
+    assert cut([forgotten, CHATTER * 1_000, b"\xff" * 300 + b"\n", output]) == [read_console(output.decode())]
