@@ -223,6 +223,53 @@ def test_quiet_runs_end_and_reopen_and_a_flood_is_bounded(start, provider, monke
     assert [run.state for run in proxy.runs()] == ["running"] + ["completed"] * 29 + ["running"]
 
 
+def test_open_runs_are_capped(proxy, monkeypatch):
+    monkeypatch.setattr(runs, "MAX_OPEN_RUNS", 3)
+    for number in range(5):
+        proxy.chat(f"Job {number}")
+    assert [run.state for run in proxy.runs()] == ["completed"] * 2 + ["running"] * 3
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_a_nudge_that_the_server_rejects_does_not_cost_the_call(proxy, provider, stream):
+    provider.default = lambda request: Reply(status=400 if b"try ninja" in request.raw else 200)
+    named = {"x-headway-run": "job"}
+    proxy.chat("One", named)
+    control.pause(proxy.journal, "job")
+    control.resume(proxy.journal, "job", "try ninja")
+    assert [proxy.chat(words, named, stream=stream).status for words in ("Two", "Three")] == [200, 200]
+    assert [b"try ninja" in request.raw for request in provider.requests] == [
+        False,
+        *[True] * (1 + stream),
+        False,
+        False,
+    ]
+    assert ("stream_options" in provider.requests[-1].body) == stream
+
+
+@pytest.mark.parametrize("stream", [True, False])
+@pytest.mark.parametrize("api", ["chat", "messages", "generate"])
+def test_a_reply_is_known_again_after_compaction(proxy, provider, api, stream):
+    provider.script(MAKE)
+    arguments = MAKE.tool[1]
+    if api == "generate":
+        path, key = GEMINI.replace(":g", ":streamG") if stream else GEMINI, "contents"
+        first, summary = ({"parts": [{"text": words}]} for words in ("Fix it", "Summary"))
+        call = {"functionCall": {"name": "bash", "args": arguments, "id": "added-by-the-client"}}
+        result = {"functionResponse": {"name": "bash", "response": {}, "id": "added-by-the-client"}}
+        turn = [{"role": "model", "parts": [call]}, {"parts": [result]}]
+    else:
+        path, key, first, summary = "/v1/chat/completions", "messages", user("Fix it"), user("Summary")
+        turn = [asking("make", call_id="call_1"), told("done", "call_1")]
+    if api == "messages":
+        call = {"type": "tool_use", "id": "toolu_1", "name": "bash", "input": arguments}
+        result = {"type": "tool_result", "tool_use_id": "toolu_1"}
+        path, turn = "/v1/messages", [{"role": "assistant", "content": [call]}, user([result])]
+    for messages in ([first], [summary, *turn]):
+        proxy.send(path, {key: messages, "stream": stream})
+    assert commands(proxy) == [["make"]]
+
+
 def test_a_spent_limit_does_not_pause_a_new_run_for_every_request(start):
     proxy = start(max_calls=0)
     assert {proxy.chat(f"Job {number}").status for number in range(40)} == {402}

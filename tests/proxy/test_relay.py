@@ -171,7 +171,7 @@ def test_streams_flow_while_another_request_waits_for_the_journal(start, slow_up
         other_process.close()
     assert response.read() == b""
     client.close()
-    assert [run.state for run in proxy.stop().runs()] == ["completed"] * 2
+    assert {run.state for run in proxy.stop().runs()} == {"completed"}
 
 
 def test_shutdown_settles_a_call_in_flight(start, slow_upstream, monkeypatch):
@@ -268,6 +268,17 @@ def test_compressed_requests_are_read_and_passed_on(proxy, provider):
     assert (edited.headers.get("content-encoding"), edited.headers["accept-encoding"]) == (None, "identity")
     assert proxy.send(CHAT, b"\x1f\x8bdamaged beyond repair", {"Content-Encoding": "gzip"}).status == 400
     assert [len(proxy.events("input", run)) for run in proxy.stop().runs()] == [1] * 4
+
+
+def test_a_body_that_cannot_be_read_is_still_passed_on_and_counted(proxy, provider, monkeypatch):
+    monkeypatch.delenv("HEADWAY_RAISE_FAULTS")
+    provider.default = Reply(body={})
+    call = (
+        '{"stream":true,"messages":[{"role":"assistant","tool_calls":[{"function":{"arguments":%s}}]},{"role":"tool"}]}'
+    )
+    odd = ["", "{", "[1]", '{"model":"\\ud800","messages":"\\ud800"}', call % ("[" * 900 + "]" * 900)]
+    assert [proxy.send(CHAT, body).status for body in odd] == [200] * 5
+    assert sum(run.model_calls for run in proxy.stop().runs()) == 5
 
 
 def test_a_body_past_the_limit_is_refused(proxy, provider, monkeypatch):

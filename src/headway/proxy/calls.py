@@ -73,7 +73,8 @@ class Call:
         run, self._run = self._run, None
         if run is None:
             return
-        is_single = self._followed is not None and run.requests == 1 and not outcome.reading.acted
+        is_first = self._followed is not None and self._followed[0].requests == run.requests == 1
+        is_single = is_first and not outcome.reading.acted
         self._runs.leave(run, is_single)
         if self._admission is not None:
             self._meter(run, self._admission, outcome)

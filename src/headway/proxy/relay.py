@@ -23,6 +23,7 @@ from headway.spend.usage import StreamMeter, read_response
 RUN_HEADER = "x-headway-run"
 
 _CONNECT_SECONDS = 30
+_DONE = (b"data: [DONE]\n\n", b"data: [DONE]\r\n\r\n")
 _PER_CONNECTION = ("connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-connection")
 _NOT_SENT_ON = ("host", "content-length", "accept-encoding", "expect", "proxy-authorization", RUN_HEADER)
 
@@ -93,7 +94,7 @@ class Tap:
             faults.contain(fault)
         self._left = None if self._left is None else self._left - size
         # The client may send its next request as soon as it has the end, so the outcome must be known by then.
-        if self._left == 0 or self._reply.has_ended or data.rstrip().endswith(b"data: [DONE]"):
+        if self._left == 0 or self._reply.has_ended or data.endswith(_DONE):
             self.finish(is_whole=True)
 
     def finish(self, is_whole: bool) -> None:

@@ -44,7 +44,7 @@ class Runs:
     def __init__(self, setup: Setup, task: Task) -> None:
         self.conversations = Conversations(self._is_halted)
         self._setup, self._task = setup, task
-        self._open: dict[str, OpenRun] = {}  # the least recently used first
+        self._open: dict[str, OpenRun] = {}
         self._begun = 0
         self._other_calls = new_id()
         self._turned_away, self._last_turned_away, self._turned_away_on = 0, "", 0
@@ -58,12 +58,14 @@ class Runs:
         elif not name and conversation is not None:
             conversation.run_id = conversation.run_id or self._new_run_id()
             run_id, title = conversation.run_id, f"conversation {self._begun}"
-        run = self._open.pop(run_id, None)
+        run = self._open.get(run_id)
         if run is None:
+            if len(self._open) >= MAX_OPEN_RUNS and (quiet := self._quiet()):
+                self._end(min(quiet, key=lambda each: each.ends_at))
             # The title is uploaded as it is, so no part of a prompt goes into it.
             run = OpenRun(self._setup.supervisor(self._task, run_id, None, f"{self._task.title}: {title}", "proxy"))
             run.announce(run.supervisor.start(this_process()))
-        self._open[run_id] = run
+            self._open[run_id] = run
         run.in_flight += 1
         run.requests += 1
         return run
@@ -80,9 +82,8 @@ class Runs:
 
     def end_quiet(self, at_most: int) -> bool:
         """End some of the runs that are due. Returns whether there may be more."""
-        now, excess = time.monotonic(), len(self._open) - MAX_OPEN_RUNS
-        quiet = [run for run in self._open.values() if not run.in_flight]
-        due = sorted(quiet, key=lambda run: run.ends_at)[: max(excess, sum(run.ends_at <= now for run in quiet))]
+        now = time.monotonic()
+        due = [run for run in self._quiet() if run.ends_at <= now]
         for run in due[:at_most]:
             self._end(run)
         return len(due) > at_most
@@ -91,6 +92,9 @@ class Runs:
         for run in list(self._open.values()):
             self._end(run)
         self._setup.journal.close()
+
+    def _quiet(self) -> list[OpenRun]:
+        return [run for run in self._open.values() if not run.in_flight]
 
     def _end(self, run: OpenRun) -> None:
         run_id = run.supervisor.run_id

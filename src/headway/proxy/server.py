@@ -7,7 +7,7 @@ import re
 import signal
 import zlib
 from collections.abc import AsyncIterator, Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -28,6 +28,7 @@ _Result = TypeVar("_Result")
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.01, 0.2
 _SWEEP_SECONDS, _RUNS_ENDED_AT_A_TIME = 1.0, 10
+_STAND_ASIDE_SECONDS = 0.02
 _SHUTDOWN_SECONDS = 2.0
 _MAX_MODELS = 1_000
 _RUN_NAME = r"\w[\w.:@/=+-]{0,199}"
@@ -40,6 +41,7 @@ class Proxy:
         # The journal can wait for a lock, and streams must flow meanwhile. With a single thread, a reply is always
         # recorded before the request that follows it is read.
         self._thread = ThreadPoolExecutor(1, "headway-journal")
+        self._overdue: Future[Any] | None = None
         self._gives_usage: dict[str, bool] = {}  # whether a model's server accepts `include_usage`
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
@@ -57,8 +59,8 @@ class Proxy:
 
     async def end_quiet_runs(self) -> None:
         while True:
-            if not await self._on_thread(self._runs.end_quiet, _RUNS_ENDED_AT_A_TIME):
-                await asyncio.sleep(_SWEEP_SECONDS)
+            has_more = await self._on_thread(self._runs.end_quiet, _RUNS_ENDED_AT_A_TIME)
+            await asyncio.sleep(_FIRST_WAIT if has_more else _SWEEP_SECONDS)
 
     async def close(self) -> None:
         await self._session.close()
@@ -92,22 +94,31 @@ class Proxy:
     ) -> tuple[aiohttp.ClientResponse, bool]:
         """The answer, and whether it holds usage that the client did not ask for."""
         gives_usage = self._gives_usage.get(verdict.model)
-        if verdict.body_asking_for_usage is None or gives_usage is False:
-            return await send(self._session, request, url, verdict.body or body, bool(verdict.body)), False
-        answer = await send(self._session, request, url, verdict.body_asking_for_usage, is_edited=True)
-        # Servers that reject the option say so in many ways. Only the request as it was written can tell.
-        is_rejected = answer.status in (400, 422) and not gives_usage
-        if is_rejected:
+        asking = None if gives_usage is False else verdict.body_asking_for_usage
+        # No edit may cost the agent its call. Servers reject one in many ways, and only a request without it can tell.
+        attempts = [each for each in (asking, verdict.body) if each]
+        if verdict.body or not (asking and gives_usage):
+            attempts.append(body)
+        for attempt in attempts:
+            answer = await send(self._session, request, url, attempt, is_edited=attempt is not body)
+            if answer.status not in (400, 422) or attempt is attempts[-1]:
+                break
             answer.release()
-            answer = await send(self._session, request, url, verdict.body or body, bool(verdict.body))
-        if answer.status == 200:
+        if asking and answer.status == 200 and (attempt is asking or attempt is attempts[1]):
             if len(self._gives_usage) >= _MAX_MODELS:
                 self._gives_usage.clear()
-            self._gives_usage[verdict.model] = not is_rejected
-        return answer, not is_rejected
+            self._gives_usage[verdict.model] = attempt is asking
+        return answer, attempt is asking
 
     async def _on_thread(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+        future = self._thread.submit(work, *arguments)
+        # The work takes a millisecond alone, and many times that while it vies with the streams for the interpreter.
+        # So the loop stands aside for a moment, unless the journal is already known to be keeping something waiting.
+        if self._overdue is None or self._overdue.done():
+            if wait([future], _STAND_ASIDE_SECONDS).done:
+                return future.result()
+            self._overdue = future
+        return await asyncio.wrap_future(future)
 
 
 def _check_caller(request: web.BaseRequest) -> None:
