@@ -34,6 +34,7 @@ class Reply(NamedTuple):
     hold: threading.Event | None = None  # nothing is sent until it is set
     cut_after: int | None = None  # a stream ends after this many events
     drop: bool = False  # the connection breaks: at `cut_after`, or else before the headers
+    resumable: bool = False  # a Messages reply pauses its turn
 
 
 class Received(NamedTuple):
@@ -256,15 +257,19 @@ def _messages(reply, number, request):
         begun = {"type": "tool_use", "id": f"toolu_{number}", "name": reply.tool[0], "input": {}}
         block, stop = {**begun, "input": reply.tool[1]}, "tool_use"
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(reply.tool[1])}]
+    ending = {"stop_reason": stop, "stop_sequence": None}
+    if reply.resumable:
+        details = {"type": "pause_turn", "resumption": {"type": "available", "token": f"token_{number}"}}
+        ending |= {"stop_reason": "pause_turn", "stop_details": details}
     first = _usage(reply._replace(output_tokens=1), "input_tokens", "output_tokens")
     last = {"usage": {"output_tokens": reply.output_tokens}} if reply.usage else {}
-    whole = {**head, "content": [block], "stop_reason": stop, **_usage(reply, "input_tokens", "output_tokens")}
+    whole = {**head, "content": [block], **ending, **_usage(reply, "input_tokens", "output_tokens")}
     return whole, [
         {"type": "message_start", "message": {**head, "content": [], "stop_reason": None, **first}},
         {"type": "content_block_start", "index": 0, "content_block": begun},
         *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": stop, "stop_sequence": None}, **last},
+        {"type": "message_delta", "delta": ending, **last},
         {"type": "message_stop"},
     ]
 
@@ -319,7 +324,7 @@ def _error(api, reply):
 
 
 _APIS = {
-    "/chat/completions": _chat,
+    "/completions": _chat,
     "/responses": _responses,
     "/responses/compact": _responses,
     "/messages": _messages,

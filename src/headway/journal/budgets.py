@@ -21,13 +21,20 @@ class Limit(NamedTuple):
     used: int
 
 
+class Held(NamedTuple):
+    amount: int
+    own_calls: int
+    other_calls: int
+
+
 def limits(db: Connection, task_id: str, policy: Policy, now: float) -> list[Limit]:
     """The limits that are set. A task without its own takes the policy's."""
     query = "SELECT budget, added_budget, cost, max_calls, added_calls, model_calls FROM tasks WHERE id = ?"
     budget, added, cost, cap, added_calls, calls = db.execute(query, (task_id,)).fetchone() or (None, 0, 0, None, 0, 0)
     found = []
-    if cap is not None or policy.max_calls is not None:
-        found.append(Limit(CALL_CAP, (policy.max_calls if cap is None else cap) + added_calls, calls))
+    cap = policy.max_calls if cap is None else cap
+    if cap is not None:
+        found.append(Limit(CALL_CAP, cap + added_calls, calls))
     if budget is None and policy.budget_usd is not None:
         budget = round(policy.budget_usd * MICRO)
     if budget is not None:
@@ -77,23 +84,28 @@ def release(db: Connection, reservation: int) -> None:
     db.execute("DELETE FROM reservations WHERE id = ?", (reservation,))
 
 
-def held(db: Connection, task_id: str | None, caller: str, now: float) -> tuple[int, int]:
-    """What is reserved for a task (for the whole machine, if None): in all, and by callers other than this one."""
-    total, by_others = db.execute(
-        """SELECT total(amount), total(amount * (process != ? OR caller != ?)) FROM reservations
-        WHERE expires_at > ? AND coalesce(?, task_id) = task_id""",
+def is_reserved(db: Connection, reservation: int) -> bool:
+    return db.execute("SELECT 1 FROM reservations WHERE id = ?", (reservation,)).fetchone() is not None
+
+
+def held(db: Connection, task_id: str | None, caller: str, now: float) -> Held:
+    """What is reserved for a task, or for the whole machine if that is None."""
+    amount, calls, own_calls = db.execute(
+        """SELECT total(amount), count(*), total(process = ?1 AND ?2 != '' AND instr(caller || '/', ?2 || '/') = 1)
+        FROM reservations WHERE expires_at > ?3 AND coalesce(?4, task_id) = task_id""",
         (this_process(), caller, now, task_id),
     ).fetchone()
-    return int(total), int(by_others)
+    return Held(int(amount), int(own_calls), calls - int(own_calls))
 
 
-def drop_abandoned(db: Connection, now: float) -> bool:
-    """Free what crashed callers reserved, and say whether there was any."""
-    dropped = db.execute("DELETE FROM reservations WHERE expires_at <= ?", (now,)).rowcount
-    for [process] in db.execute("SELECT DISTINCT process FROM reservations").fetchall():
+def drop_abandoned(db: Connection, now: float) -> None:
+    """Free what crashed callers reserved."""
+    db.execute("DELETE FROM reservations WHERE expires_at <= ?", (now,))
+    for [process] in db.execute(
+        "SELECT DISTINCT process FROM reservations WHERE process != ?", (this_process(),)
+    ).fetchall():
         if has_ended(process):
-            dropped += db.execute("DELETE FROM reservations WHERE process = ?", (process,)).rowcount
-    return dropped > 0
+            db.execute("DELETE FROM reservations WHERE process = ?", (process,))
 
 
 def lessons(db: Connection, task_id: str) -> tuple[int | None, int | None]:

@@ -1,9 +1,10 @@
 """Sizes up a model call before it is sent, from the request JSON of any of the APIs that `usage` reads."""
 
+import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from headway.spend.fields import count, mapping
+from headway.spend.fields import count, mapping, mappings
 
 _BYTES_PER_TOKEN = 4
 # Providers add text of their own: a chat template, and instructions for using tools.
@@ -11,12 +12,18 @@ _TEMPLATE, _TOOL_INSTRUCTIONS = 64, 1_000
 # Providers scale images down, so their size says little.
 _LIKELY_IMAGE, _MOST_IMAGE = 1_500, 8_000
 # Documents, sound and video go by their length in base64, up to the largest context window.
-_LIKELY_MEDIA_BYTES, _MOST_MEDIA_BYTES, _MOST_MEDIA = 200, 8, 1_000_000
+_LIKELY_MEDIA_BYTES, _MOST_MEDIA_BYTES = 200, 8
+_CONTEXT_WINDOW = 1_000_000
+# Input that the provider fetches by itself may be as long as the context window.
+_STORED = ("previous_response_id", "previous_interaction_id", "conversation", "cachedContent", "thread", "mcp_servers")
+_FILES = frozenset(("file_id", "file_url", "fileUri", "file_uri"))
+_OWN_TOOLS = frozenset(("function", "input_schema", "parameters", "functionDeclarations", "function_declarations"))
 
 _CONVERSATIONS = ("messages", "contents", "input", "prompt")
 _INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
 _MAXIMA = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens")
 _CHOICES = ("n", "best_of", "candidateCount", "candidate_count")
+_TIERS = ("speed", "service_tier", "serviceTier")
 # Fields that label a message, and may differ between two that say the same.
 _LABELS = frozenset(("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "cache_control", "status"))
 
@@ -24,12 +31,34 @@ _LABELS = frozenset(("role", "type", "id", "call_id", "tool_call_id", "tool_use_
 class Request(NamedTuple):
     model: str
     input_tokens: int  # an estimate
-    most_input_tokens: int  # no token is shorter than a byte, so text cannot come to more
+    most_input_tokens: int  # no token is shorter than a byte; input that the request only refers to may fill the window
     max_output_tokens: int | None  # over all its choices; None when the request does not say
     prompt: str  # what the model has been told since it last spoke
     # Equal, within a process, for requests that begin with the same reply and tell the model the same things.
     topic: int = 0
     replies: int = 0  # the model's own messages in the request
+    service_tier: str = ""  # as in `Usage`
+
+
+class Streak:
+    """Names the stretch of a conversation that a request belongs to, as the `prompt` that no_action compares.
+
+    A request carries a stretch on only if it is the last request with more replies and nothing new. A batch of jobs,
+    samples of one prompt and conversations side by side therefore never form one.
+    """
+
+    def __init__(self) -> None:
+        self._last = (0, 0, "")
+
+    def name(self, request: Request) -> str:
+        topic, replies, name = self._last
+        if not (name and request.topic == topic and request.replies > replies):
+            name = os.urandom(8).hex()
+        self._last = (request.topic, request.replies, name)
+        return name
+
+    def end(self) -> None:
+        self._last = (0, 0, "")
 
 
 def describe_request(body: Mapping[str, object], model: str = "") -> Request:
@@ -51,6 +80,7 @@ def describe_request(body: Mapping[str, object], model: str = "") -> Request:
         prompt="\n".join(filter(None, told[newest:])),
         topic=hash((first_reply, frozenset(told))),
         replies=replies,
+        service_tier=next((tier for tier in ("fast", "priority") if tier in map(body.get, _TIERS)), ""),
     )
 
 
@@ -89,6 +119,8 @@ def _input_tokens(body: Mapping[str, object]) -> tuple[int, int]:
     """The likely count and the most."""
     size = likely = 0
     most = _TEMPLATE + (_TOOL_INSTRUCTIONS if body.get("tools") else 0)
+    tools = mappings(body.get("tools"))
+    is_open_ended = any(body.get(key) for key in _STORED) or any(map(_runs_at_provider, tools))
     pending: list[object] = [dict(body)]
     while pending:
         value = pending.pop()
@@ -98,6 +130,7 @@ def _input_tokens(body: Mapping[str, object]) -> tuple[int, int]:
             if media := _media_tokens(value):
                 likely, most = likely + media[0], most + media[1]
             else:
+                is_open_ended = is_open_ended or _refers_to_file(value)
                 pending += value
                 pending += value.values()
         elif isinstance(value, list | tuple):
@@ -105,7 +138,19 @@ def _input_tokens(body: Mapping[str, object]) -> tuple[int, int]:
         else:
             size += len(str(value))
         most += 2  # the quotes or brackets around it
-    return likely + -(-size // _BYTES_PER_TOKEN), most + size
+    return likely + -(-size // _BYTES_PER_TOKEN), max(most + size, _CONTEXT_WINDOW * is_open_ended)
+
+
+def _runs_at_provider(tool: Mapping[str, object]) -> bool:
+    kind = str(tool.get("type"))
+    return _OWN_TOOLS.isdisjoint(tool) and not kind.startswith(("function", "custom", "bash", "text_editor", "apply_"))
+
+
+def _refers_to_file(part: Mapping[str, object]) -> bool:
+    if part.get("type") in ("url", "item_reference") or ("uri" in part and "type" in part):
+        return True
+    # A tool's schema may describe a parameter of the same name.
+    return not _FILES.isdisjoint(part) and any(isinstance(part.get(key), str) for key in _FILES)
 
 
 def _media_tokens(part: Mapping[str, object]) -> tuple[int, int] | None:
@@ -118,4 +163,4 @@ def _media_tokens(part: Mapping[str, object]) -> tuple[int, int] | None:
     if not (isinstance(data, str) and is_encoded) or (isinstance(kind, str) and kind.startswith("text")):
         return None
     likely, most = _LIKELY_IMAGE + len(data) // _LIKELY_MEDIA_BYTES, _MOST_IMAGE + len(data) // _MOST_MEDIA_BYTES
-    return min(likely, _MOST_MEDIA), min(most, _MOST_MEDIA)
+    return min(likely, _CONTEXT_WINDOW), min(most, _CONTEXT_WINDOW)

@@ -122,6 +122,9 @@ class StreamMeter:
         """Call when the stream has ended, cleanly or not."""
         for event in self._splitter.close():
             self.feed_event(event)
+        return self.so_far()
+
+    def so_far(self) -> Reading:
         usage = usage_of(self._counts, self._tier)
         if usage and self._searches:
             usage = usage._replace(web_searches=self._searches)

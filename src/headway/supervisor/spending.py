@@ -3,20 +3,28 @@
 import time
 from sqlite3 import Connection
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from headway.core.calls import Usage
+from headway.core.errors import JournalError
+from headway.core.events import Event
 from headway.core.findings import BUDGET, CALL_CAP, FLAG, PAUSE, Decision
+from headway.core.runs import PAUSED
 from headway.core.text import preview
-from headway.journal import budgets, runs
+from headway.journal import Journal, budgets, runs, states
 from headway.journal.budgets import Limit
 from headway.supervisor.recorder import Recorder
 
 # Reserved for a call that states no maximum output.
 UNSTATED_OUTPUT = 128_000
 # Taken as a call's likely output until the task has had one.
-_FIRST_OUTPUT = 1_000
-# Input can hide behind a file's or an earlier response's id. Until one call has shown how much, this much is held.
+_FIRST_OUTPUT = 200
+# A gateway may add input of its own. Until one call has shown how much, this much is held.
 _UNSEEN_INPUT = 200_000
+_LOST_COUNT = "The journal was damaged or deleted, and with it what this task had used. A resume counts from nothing."
+
+# The id of the journal in which each run's calls were last counted.
+_counted_in: "WeakKeyDictionary[Recorder, str]" = WeakKeyDictionary()
 
 
 class ModelCall(NamedTuple):
@@ -26,8 +34,10 @@ class ModelCall(NamedTuple):
     input_tokens: int  # an estimate
     most_input_tokens: int  # the most that the request's own content can come to
     max_output_tokens: int | None  # over all its choices; None when the call does not say
-    # The thread or asyncio task. It never waits for its own open streams, which could not settle meanwhile.
+    # Names a caller whose open calls cannot settle while it waits. It never waits for them, nor for "caller/...".
     caller: str = ""
+    service_tier: str = ""
+    has_price: bool = True  # False when the reply will not tell what the call cost, whatever the model
 
 
 class Admission(NamedTuple):
@@ -43,7 +53,9 @@ class Admission(NamedTuple):
 class _Costs(NamedTuple):
     likely: int
     worst: int  # with all the output that it may have
-    held: int  # with the most input too, so that the errors of parallel callers' estimates cannot add up
+    held: (
+        int  # with the most input too, at its dearest, so that the errors of parallel callers' estimates cannot add up
+    )
 
 
 def exhausted(limits: list[Limit], before_model: bool) -> Limit | None:
@@ -63,26 +75,62 @@ def admit(recorder: Recorder, db: Connection, call: ModelCall, decision: Decisio
     limits = budgets.limits(db, task_id, recorder.policy, now)
     if limit := exhausted(limits, before_model=True):
         return Admission(_pause(recorder, db, limit, decision), call)
+    if limits and _has_lost_count(recorder, db):
+        cause = Event("", at=now, actor=limits[0].rule)
+        states.halt(db, recorder.journal.folder, recorder.run, PAUSED, _LOST_COUNT, cause)
+        return Admission(Decision(PAUSED, _LOST_COUNT), call)
     money = [limit for limit in limits if limit.rule != CALL_CAP]
-    costs = _costs(recorder, db, call) if money else None
+    costs = _costs(recorder, db, call) if money and call.has_price else None
     if costs is None:
         decision = note_unpriced(recorder, db, call.model, decision)
         if decision.halted:
             return Admission(decision, call)
     else:
-        strict = recorder.policy.strict_budget
-        needed = costs.worst if strict else costs.likely
+        budgets.drop_abandoned(db, now)
         for limit in money:
-            if needed > limit.limit - limit.used:
-                details = {"needed": needed, "pattern": "strict" if strict else "likely"}
-                return Admission(_pause(recorder, db, limit, decision, **details), call)
-        if _must_wait(db, task_id, call, costs, money, now) and (
-            not budgets.drop_abandoned(db, now) or _must_wait(db, task_id, call, costs, money, now)
-        ):
-            return Admission(decision, call, must_wait=True)
+            if refused := _hold_back(recorder, db, call, costs, limit, decision):
+                return refused
     budgets.charge(db, task_id, 0, 1, now)
     reservation = budgets.reserve(db, task_id, costs.held, call.caller, now) if costs else 0
     return Admission(decision, call, counted=True, reservation=reservation)
+
+
+def _hold_back(
+    recorder: Recorder, db: Connection, call: ModelCall, costs: _Costs, limit: Limit, decision: Decision
+) -> Admission | None:
+    """None if the call may go: beside the others if all their worst cases fit, or else alone."""
+    held = budgets.held(db, recorder.task.id if limit.rule == BUDGET else None, call.caller, time.time())
+    left, strict = limit.limit - limit.used, recorder.policy.strict_budget
+    needed = costs.worst if strict else costs.likely
+    if needed <= left:
+        if held.amount + costs.held <= left:
+            return None
+        if held.other_calls:
+            return Admission(decision, call, must_wait=True)
+        # The caller's own open calls cannot be waited for, so they must fit as well.
+        needed += held.amount if strict else held.own_calls * costs.likely
+        if needed <= left:
+            return None
+    details = {"needed": needed, "pattern": "strict" if strict else "likely"}
+    return Admission(_pause(recorder, db, limit, decision, **details), call)
+
+
+def _has_lost_count(recorder: Recorder, db: Connection) -> bool:
+    """A journal that was damaged or deleted begins again from nothing, which must not refill a budget unseen."""
+    [journal_id] = db.execute("SELECT value FROM meta WHERE name = 'journal_id'").fetchone()
+    known, _counted_in[recorder] = _counted_in.get(recorder, journal_id), journal_id
+    return bool(known != journal_id)
+
+
+def is_settled(journal: Journal, admission: Admission) -> bool:
+    """False if `after_model` could not reach the journal. It must then be called again, or the cost is lost."""
+    if not admission.reservation:
+        return True
+    try:
+        with journal.reading() as db:
+            return not budgets.is_reserved(db, admission.reservation)
+    except JournalError:
+        return False
 
 
 def settle(recorder: Recorder, db: Connection, admission: Admission, usage: Usage | None) -> None:
@@ -109,15 +157,6 @@ def note_unpriced(recorder: Recorder, db: Connection, model: str, decision: Deci
     return recorder.act_on_limit(db, limit.rule, FLAG, params, decision)
 
 
-def _must_wait(db: Connection, task_id: str, call: ModelCall, costs: _Costs, money: list[Limit], now: float) -> bool:
-    """A call that does not fit beside the others goes alone, so it waits for them."""
-    for limit in money:
-        held, by_others = budgets.held(db, task_id if limit.rule == BUDGET else None, call.caller, now)
-        if by_others and held + costs.held > limit.limit - limit.used:
-            return True
-    return False
-
-
 def _costs(recorder: Recorder, db: Connection, call: ModelCall) -> _Costs | None:
     from headway.spend import price
 
@@ -128,9 +167,10 @@ def _costs(recorder: Recorder, db: Connection, call: ModelCall) -> _Costs | None
     cases = (
         Usage(likely_input, min(most_output, _FIRST_OUTPUT if usual_output is None else usual_output)),
         Usage(likely_input, most_output),
-        Usage(most_input, most_output, cache_write=most_input),
+        Usage(most_input, most_output, cache_write=most_input, cache_write_long=most_input),
     )
-    likely, worst, held = (price(call.model, usage, None, recorder.policy.prices) for usage in cases)
+    tier, prices = call.service_tier, recorder.policy.prices
+    likely, worst, held = (price(call.model, usage._replace(service_tier=tier), None, prices) for usage in cases)
     if likely is None or worst is None or held is None:
         return None
     return _Costs(likely, worst, max(worst, held))
