@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from types import TracebackType
-from typing import Any, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from headway.core import faults
 from headway.core.calls import ToolCall, ToolResult, Usage
@@ -20,7 +20,11 @@ from headway.sdk.values import describe_call, describe_exception, describe_resul
 from headway.signals.testresults import report_from_ids
 from headway.supervisor import When
 
+if TYPE_CHECKING:
+    from headway.sdk.providers.calls import Meter
+
 _Result = TypeVar("_Result")
+_Client = TypeVar("_Client")
 
 _POLL_SECONDS = 0.2
 _SUCCESSES, _FAILURES = ("success", "completed"), ("failure", "failed", "error", "cancelled")
@@ -53,6 +57,7 @@ class SupervisedRun:
         self._client = client
         self._pid = os.getpid()
         self._finished = False
+        self._meter: Meter | None = None
         self._supervisor = client._setup.supervisor(task, run_id, parent_run_id, name or "", "sdk")
         self.run_id = self._supervisor.run_id
         self._announce(self._supervisor.start(this_process()))
@@ -64,6 +69,7 @@ class SupervisedRun:
         # A forked child leaves the block too, but the run is its parent's to end.
         if self._finished or os.getpid() != self._pid:
             return
+        self._settle_streams()
         if error is None or isinstance(error, SupervisorPaused) or (isinstance(error, SystemExit) and not error.code):
             self._supervisor.end()
         else:
@@ -166,6 +172,24 @@ class SupervisedRun:
         cost = None if cost_usd is None else micro_dollars(cost_usd, "cost_usd")
         self._announce(self._supervisor.after_model(checked_name(model, "model"), usage, cost=cost))
 
+    def wrap_openai(self, client: _Client) -> _Client:
+        """A copy of an `OpenAI` or `AsyncOpenAI` client whose calls are checked and metered for this run."""
+        from headway.sdk.providers.openai import wrap
+
+        return self._wrapped(wrap, client)
+
+    def wrap_anthropic(self, client: _Client) -> _Client:
+        """The same for an `Anthropic` or `AsyncAnthropic` client."""
+        from headway.sdk.providers.anthropic import wrap
+
+        return self._wrapped(wrap, client)
+
+    def wrap_gemini(self, client: _Client) -> _Client:
+        """The same for a `genai.Client`, with its `aio`."""
+        from headway.sdk.providers.gemini import wrap
+
+        return self._wrapped(wrap, client)
+
     def child(self, name: str | None = None) -> "SupervisedRun":
         """A run for a sub-agent, under the same task."""
         return SupervisedRun(self._client, self._supervisor.task, parent_run_id=self.run_id, name=name)
@@ -173,6 +197,7 @@ class SupervisedRun:
     def finish(self, outcome: str = "success") -> None:
         """End the run with "success" or "failure". A paused run stays paused."""
         outcome = one_of(*_SUCCESSES, *_FAILURES)(outcome, "outcome")
+        self._settle_streams()
         self._supervisor.end(outcome, failed=outcome in _FAILURES)
         self._finished = True
 
@@ -191,6 +216,16 @@ class SupervisedRun:
         for delay in self._delays_while_paused(timeout):
             await asyncio.sleep(delay)
         return self.check()
+
+    def _wrapped(self, wrap: Callable[[Any, "Meter"], Any], client: _Client) -> _Client:
+        from headway.sdk.providers.calls import Meter
+
+        self._meter = self._meter or Meter(self._supervisor, self._obey, self._announce)
+        return cast(_Client, wrap(client, self._meter))
+
+    def _settle_streams(self) -> None:
+        if self._meter is not None:
+            self._meter.close()
 
     def _delays_while_paused(self, timeout: float | None) -> Iterator[float]:
         if timeout is not None and not (isinstance(timeout, int | float) and timeout >= 0):

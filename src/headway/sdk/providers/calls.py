@@ -1,0 +1,230 @@
+"""A model call from its admission to its settlement, whichever client makes it."""
+
+import asyncio
+import gc
+import itertools
+import os
+import time
+from _thread import allocate_lock, get_ident, start_new_thread
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Protocol
+from weakref import WeakSet
+
+from headway.core import faults
+from headway.core.calls import Usage
+from headway.core.findings import Decision
+from headway.spend import price
+from headway.spend.endpoints import Spending
+from headway.spend.requests import Streak
+from headway.spend.usage import Reading, StreamMeter, read_response
+from headway.supervisor import Admission, ModelCall, Supervisor, When
+from headway.supervisor.spending import is_settled
+
+_FIRST_WAIT, _LONGEST_WAIT = 0.005, 0.1
+# Errors of httpx, aiohttp, requests and google-auth that come before a request has left.
+_UNSENT = frozenset(
+    (
+        *("ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError", "UnsupportedProtocol", "LocalProtocolError"),
+        *("ClientConnectorError", "ConnectionTimeoutError", "GoogleAuthError", "TypeError", "ValueError"),
+    )
+)
+
+
+class OpenStream(Protocol):
+    call: "Call"
+
+    def hurry(self) -> None: ...
+
+
+# Those of every run in the process, since runs share budgets.
+open_streams: WeakSet[OpenStream] = WeakSet()
+streams_lock = allocate_lock()
+_serial = itertools.count()
+_collector = 0  # the thread that is collecting garbage, if one is
+
+
+class Meter:
+    """Admits and records the calls of all the clients that are wrapped for one run."""
+
+    def __init__(
+        self, supervisor: Supervisor, obey: Callable[[Decision], object], announce: Callable[[Decision], None]
+    ) -> None:
+        self.supervisor, self.streak = supervisor, Streak()
+        self._obey, self._announce = obey, announce
+        self._owed: deque[tuple[Callable[[], Decision], Admission | None, int]] = deque()
+
+    def begin(self, spending: Spending) -> "Call":
+        """Wait until the call fits the budget. Raises SupervisorPaused if it may not be made."""
+        # While this blocks, its thread's event loop stands still, so it must not wait for that loop's calls.
+        caller = str(get_ident()) if asyncio._get_running_loop() else ""
+        delays = _delays()
+        while (call := self._admit(spending, caller)) is None:
+            time.sleep(next(delays))
+        return call
+
+    async def begin_async(self, spending: Spending) -> "Call":
+        caller = f"{get_ident()}/{next(_serial)}"
+        delays = _delays()
+        while (call := self._admit(spending, caller)) is None:
+            await asyncio.sleep(next(delays))
+        return call
+
+    def close(self) -> None:
+        """The run is ending: count its open streams as far as they have been read."""
+        for stream in _open_streams():
+            if stream.call.meter is self:
+                stream.call.end(may_go_on=True)
+        self._pay()
+
+    def record(self, write: Callable[[], Decision], admission: Admission | None) -> bool:
+        """Whether it is done. What the journal cannot take now is kept, and offered again before the next call."""
+        if _collector == get_ident():
+            # The collector may have interrupted this very thread in the middle of a transaction.
+            self._owed.append((write, admission, os.getpid()))
+            with suppress(RuntimeError):  # the interpreter is shutting down
+                start_new_thread(self._pay, ())
+            return False
+        self._announce(write())
+        if admission is None or is_settled(self.supervisor.journal, admission):
+            return True
+        self._owed.append((write, admission, os.getpid()))
+        return False
+
+    def _pay(self) -> None:
+        while self._owed:
+            try:
+                write, admission, pid = self._owed.popleft()
+            except IndexError:  # another thread was quicker
+                return
+            if pid == os.getpid() and not self.record(write, admission):
+                return
+
+    def _admit(self, spending: Spending, caller: str) -> "Call | None":
+        self._pay()
+        request = spending.request
+        sizes = request.input_tokens, request.most_input_tokens, request.max_output_tokens
+        call = ModelCall(request.model, *sizes, caller, request.service_tier, spending.is_metered)
+        admission = self.supervisor.before_model(call)
+        self._obey(admission.decision)
+        if not admission.must_wait:
+            return Call(self, spending, admission)
+        for stream in _open_streams():
+            stream.hurry()
+        return None
+
+
+class Call:
+    """One admitted request. Feed it the reply and end it; only the first end counts. As a context, it sees errors."""
+
+    def __init__(self, meter: Meter, spending: Spending, admission: Admission) -> None:
+        self.meter, self.is_metered = meter, spending.is_metered
+        self._request, self._admission = spending.request, admission
+        self._prompt = meter.streak.name(spending.request)
+        self._started, self._pid = time.monotonic(), os.getpid()
+        self._events, self._body = StreamMeter(), bytearray()
+        self._is_answered = False
+        self._ended = allocate_lock()
+        self._counted: Usage | None = None  # what was recorded while the reply was still coming
+
+    def __enter__(self) -> "Call":
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            self.fail(error)
+
+    def feed_events(self, chunk: bytes) -> None:
+        self._is_answered = True
+        self._events.feed(chunk)
+
+    def feed_body(self, chunk: bytes) -> None:
+        self._is_answered = True
+        self._body += chunk
+
+    def refuse(self, error: str) -> None:
+        """The provider did no work, and charges nothing."""
+        if self._ended.acquire(blocking=False):
+            self._record(self._request.model, Usage(), self._admission, cost=0, error=error)
+
+    def fail(self, error: BaseException) -> None:
+        """A request that timed out or was cancelled may have been served all the same."""
+        status = getattr(error, "code", None)
+        if self._is_answered:
+            self.end()
+        elif isinstance(status, int) and status >= 400:
+            self.refuse(f"HTTP {status}")
+        elif any(kind.__name__ in _UNSENT for kind in type(error).__mro__):
+            self.refuse(type(error).__name__)
+        else:
+            self.end()
+
+    def end(self, may_go_on: bool = False) -> None:
+        # A forked child inherits open calls, which are its parent's to settle.
+        if self._pid != os.getpid() or not self._ended.acquire(blocking=False):
+            return
+        try:
+            self._settle(may_go_on)
+        except Exception as fault:
+            faults.contain(fault)
+        if may_go_on:
+            self._ended.release()
+
+    def _settle(self, may_go_on: bool) -> None:
+        if not self.is_metered:
+            self._record(self._request.model, None, self._admission, acted=True)
+            return
+        if self._body:
+            reading = read_response(bytes(self._body))
+        else:
+            reading = self._events.so_far() if may_go_on else self._events.finish()
+        model, usage = self._billed_model(reading), reading.estimate(self._request.input_tokens)
+        counted, self._counted = self._counted, usage
+        if reading.acted:
+            self.meter.streak.end()
+        if counted is None:
+            self._record(model, usage, self._admission, estimated=not reading.final, acted=reading.acted)
+        elif any(more := Usage(max(usage.input - counted.input, 0), max(usage.output - counted.output, 0))):
+            self._record(model, more, None, amends=True, acted=True)
+
+    def _billed_model(self, reading: Reading) -> str:
+        """The one that answered, unless only the one that was asked for has a price, or has the user's own."""
+        asked, prices, probe = self._request.model, self.meter.supervisor.policy.prices, Usage(10**5, 10**5)
+        if not reading.model or reading.model == asked:
+            return asked
+        has_own_price = bool(prices) and price(asked, probe, None, prices) != price(asked, probe)
+        return (
+            asked if asked and (has_own_price or price(reading.model, probe, None, prices) is None) else reading.model
+        )
+
+    def _record(self, model: str, usage: Usage | None, admission: Admission | None, **details: object) -> None:
+        when = When(self._admission.decision.turn, time.monotonic() - self._started)
+        after_model: Callable[..., Decision] = self.meter.supervisor.after_model
+        write = partial(after_model, model, usage, when, admission=admission, prompt=self._prompt, **details)
+        self.meter.record(write, admission)
+
+
+def _delays() -> Iterator[float]:
+    return (min(_FIRST_WAIT * attempt, _LONGEST_WAIT) for attempt in itertools.count(1))
+
+
+def _open_streams() -> list[OpenStream]:
+    with streams_lock:
+        return list(open_streams)
+
+
+def _note_collection(phase: str, _: object, thread: Callable[[], int] = get_ident) -> None:
+    global _collector
+    _collector = thread() if phase == "start" else 0
+
+
+def _after_fork() -> None:
+    open_streams.clear()
+    streams_lock.release()
+
+
+gc.callbacks.append(_note_collection)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=streams_lock.acquire, after_in_parent=streams_lock.release, after_in_child=_after_fork)

@@ -1,0 +1,176 @@
+"""Gates and meters each request that goes through an httpx client, retries and a middleware's own included."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from inspect import iscoroutinefunction, unwrap
+from typing import Any
+
+from headway.core.errors import InputError, SupervisorPaused
+from headway.sdk.providers.calls import Call, Meter
+from headway.sdk.providers.streams import AsyncStream, SyncStream
+from headway.spend.endpoints import Spending, spending_of
+from headway.spend.framing import parse_object
+
+# Set while a request asks for a usage chunk that its caller did not ask for.
+hiding_usage: ContextVar[bool] = ContextVar("headway_hiding_usage", default=False)
+
+# Turns a pause into an exception that the provider's client will neither retry nor replace with its own.
+Disguise = Callable[[SupervisorPaused], BaseException]
+
+
+class View:
+    """Stands for an object with some attributes replaced. The object is not changed, and may have other views."""
+
+    def __init__(self, original: object, **replaced: object) -> None:
+        vars(self).update(replaced, _viewed=original)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_viewed"), name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._viewed, name, value)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self._viewed)
+
+
+def original(value: Any) -> Any:
+    """Wrapping a wrapped client starts from the original, so that no call is counted twice."""
+    return value._viewed if issubclass(type(value), View) else value
+
+
+def require(client: object, maker: str, *paths: str) -> None:
+    """Fail now if a private part that metering relies on is missing, rather than let calls go unmetered."""
+    for path in paths:
+        part = client
+        for name in path.split("."):
+            part = getattr(part, name, None)
+        if not callable(part):
+            kind = f"{type(client).__module__}.{type(client).__qualname__}"
+            raise InputError(f"cannot meter {kind}: it has no {path}; pass a client of a supported {maker} release")
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    return iscoroutinefunction(function) or iscoroutinefunction(unwrap(function))
+
+
+def metered_http(http: Any, meter: Meter, disguise: Disguise | None = None) -> View:
+    kind = _AsyncHttp if hasattr(http, "aclose") else _SyncHttp
+    return kind(original(http), _meter=meter, _disguise=disguise)
+
+
+class _Http(View):
+    """Methods that only forward are there because Gemini's client looks for them on the class."""
+
+    def build_request(self, *args: Any, **kwargs: Any) -> Any:
+        return self._viewed.build_request(*args, **kwargs)
+
+    @contextmanager
+    def _disguising(self) -> Iterator[None]:
+        try:
+            yield
+        except SupervisorPaused as paused:
+            if self._disguise is None:
+                raise
+            raise self._disguise(paused) from None
+
+
+class _SyncHttp(_Http):
+    def send(self, request: Any, **options: Any) -> Any:
+        if (spending := _spending(request)) is None:
+            return self._viewed.send(request, **options)
+        with self._disguising(), self._meter.begin(spending) as call:
+            response = self._viewed.send(request, **options)
+        if observe := _observer(call, response):
+            _tee(response, "iter_bytes", "close", SyncStream(call, response.iter_bytes(), observe))
+        return response
+
+    def close(self) -> None:
+        self._viewed.close()
+
+
+class _AsyncHttp(_Http):
+    async def send(self, request: Any, **options: Any) -> Any:
+        if (spending := _spending(request)) is None:
+            return await self._viewed.send(request, **options)
+        with self._disguising(), await self._meter.begin_async(spending) as call:
+            response = await self._viewed.send(request, **options)
+        if observe := _observer(call, response):
+            _tee(response, "aiter_bytes", "aclose", AsyncStream(call, response.aiter_bytes(), observe))
+        return response
+
+    async def aclose(self) -> None:
+        await self._viewed.aclose()
+
+
+def _spending(request: Any) -> Spending | None:
+    # Uploads and other bodies that are not held in memory are left unread.
+    is_json = "json" in request.headers.get("content-type", "") and hasattr(request, "_content")
+    return spending_of(request.method, request.url.path, (parse_object(request.content) if is_json else None) or {})
+
+
+def _observer(call: Call, response: Any) -> Callable[[bytes | None], bytes] | None:
+    """What meters the body as it is read, or None if the call could be ended at once."""
+    if response.status_code >= 300:
+        call.refuse(f"HTTP {response.status_code}")
+        return None
+    if not call.is_metered:
+        call.end()
+        return None
+    is_events = "event-stream" in response.headers.get("content-type", "")
+    feed = call.feed_events if is_events else call.feed_body
+    hide = _UsageHider() if hiding_usage.get() else None
+
+    def observe(chunk: bytes | None) -> bytes:
+        feed(chunk or b"")
+        return hide(chunk) if hide else chunk or b""
+
+    if hasattr(response, "_content") and not hide:
+        feed(response.content)
+        call.end()
+        return None
+    return observe
+
+
+def _tee(response: Any, read_name: str, close_name: str, stream: SyncStream | AsyncStream) -> None:
+    """Route the response's first reading, and its closing, through the stream. Each hook then removes itself."""
+    read, close = getattr(response, read_name), getattr(response, close_name)
+
+    def read_once(chunk_size: int | None = None) -> Any:
+        vars(response).pop(read_name, None)
+        if chunk_size and not response.is_stream_consumed:
+            stream.source = read(chunk_size)
+        return stream.chunks()
+
+    def close_once() -> Any:
+        vars(response).pop(close_name, None)
+        stream.on_close()
+        return close()
+
+    vars(response).update({read_name: read_once, close_name: close_once})
+
+
+class _UsageHider:
+    """Drops the chunk that holds usage and no choices, which breaks code that reads `chunk.choices[0]`."""
+
+    def __init__(self) -> None:
+        self._unfinished = bytearray()
+        self._has_dropped = False
+
+    def __call__(self, chunk: bytes | None) -> bytes:
+        end = 0 if chunk is None else max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
+        if chunk is not None and not end:
+            self._unfinished += chunk
+            return b""
+        chunk = chunk or b""
+        lines, self._unfinished = bytes(self._unfinished) + chunk[:end], bytearray(chunk[end:])
+        return b"".join(line for line in lines.splitlines(keepends=True) if self._keeps(line))
+
+    def _keeps(self, line: bytes) -> bool:
+        if not line.strip():
+            return not self._has_dropped
+        event = parse_object(line[5:]) if line.startswith(b"data:") and b'_tokens"' in line else None
+        self._has_dropped = event is not None and bool(event.get("usage")) and not event.get("choices")
+        return not self._has_dropped
