@@ -26,7 +26,8 @@ class _Ending(NamedTuple):
 
 
 _PYTEST = _Ending(
-    (" in ",), r"(?:=+ )?(?:no tests ran|\d+ [a-z]+(?:, \d+ [a-z -]+)*) in \d+\.\d+(?:s| seconds)(?: \(.*\))?(?: =+)?$"
+    tuple(f" in {digit}" for digit in range(10)),
+    r"(?:=+ )?(?:no tests ran|\d+ [a-z]+(?:, \d+ [a-z -]+)*) in \d+\.\d+(?:s| seconds)(?: \(.*\))?(?: =+)?$",
 )
 # Among a test's captured output, totals may be the test's own words.
 _PYTEST_UNSURE = _PYTEST._replace(
@@ -62,8 +63,8 @@ _ENDINGS = (
     _Ending(("Test summary: ",), r"Test summary: total: "),
     _Ending(("tests finished: ",), r"=* ?tests finished: \d+ passed", 0.3, last_line=r" seconds.*"),  # SymPy
 )
-_HINTS = re.compile("|".join(re.escape(hint) for ending in _ENDINGS for hint in ending.hints))
-_PYTEST_HINTS = ("- Captured ", "== ")
+_HINTS = (*(hint for ending in _ENDINGS for hint in ending.hints), "- Captured ", "session starts", "summary info")
+_ANY_HINT = re.compile("|".join(map(re.escape, _HINTS)))
 # What a log level, a package or a container puts before each line.
 _PREFIX = r"(?:\S+(?: test\S*)?:|\[\S+\]|\S+ +\|) "
 
@@ -84,7 +85,7 @@ class Cutter:
         whole, newline, rest = (self._unfinished + self._decoder.decode(data)).rpartition("\n")
         self._unfinished = rest[-_MAX_LINE:]
         text = plain(whole + newline)
-        if self._ending or _HINTS.search(text) or any(hint in text for hint in _PYTEST_HINTS):
+        if self._ending or any(hint in text for hint in _HINTS):
             for line in text.split("\n")[:-1]:
                 self._line(line, now)
         elif text:
@@ -124,7 +125,7 @@ class Cutter:
         elif ending and ending.goes_on and re.match(ending.goes_on, line):
             self._due = inf
             self._ending = None if ending is _PYTEST_UNSURE else ending
-        elif _HINTS.search(line):
+        elif _ANY_HINT.search(line):
             for each in _ENDINGS:
                 is_hinted = any(hint in line for hint in each.hints)
                 if is_hinted and (totals := re.match(f"(?:{_PREFIX})??(?:{each.totals})", line)):
