@@ -25,7 +25,7 @@ def mutated(chance):
 
 def test_damaged_commands_get_a_verdict(scene):
     chance = random.Random(5)
-    scene = scene._replace(settings=GuardSettings(blocked_patterns=("publish", "$^"), protected_globs=("*.lock",)))
+    scene = scene._replace(settings=GuardSettings(blocked_patterns=("publish", "$^"), protected_patterns=("*.lock",)))
     texts = [mutated(chance) for _ in range(3000)]
     verdicts = [judge_command(text, scene) for text in texts]
     assert all(command.argv for text in texts for command in simple_commands(text))

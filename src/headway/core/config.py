@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from headway.core.errors import InputError
@@ -37,7 +38,10 @@ def load_config(project: str, lenient: bool = False) -> Config:
     def file(path: str) -> dict[str, Any]:
         return layer(lambda: read_settings(path)) if os.path.exists(path) else {}
 
-    settings, variables = file(user_config()), layer(_from_environment)
+    settings = file(user_config())
+    variables: dict[str, Any] = {}
+    for name in SETTINGS:
+        variables |= layer(partial(_from_environment, name))
     trusted = _is_trusted(project, (settings | variables).get("trusted_projects", ()))
     for path in (os.path.join(project, name) for name in reversed(PROJECT_CONFIGS)):
         offered = file(path)
@@ -59,7 +63,7 @@ def load_config(project: str, lenient: bool = False) -> Config:
 
 def read_settings(path: str) -> dict[str, Any]:
     try:
-        if path.endswith((".yml", ".yaml")):
+        if path.lower().endswith((".yml", ".yaml")):
             from headway.core.supervisorrc import parse
 
             return check_settings(parse(read_text(path)))
@@ -123,13 +127,10 @@ def _is_trusted(project: str, trusted_projects: tuple[str, ...]) -> bool:
     return os.path.realpath(project) in [os.path.realpath(folder) for folder in folders if os.path.isabs(folder)]
 
 
-def _from_environment() -> dict[str, Any]:
-    settings = {}
-    for name, setting in SETTINGS.items():
-        variable = "HEADWAY_" + name.upper().replace(".", "_")
-        if text := os.environ.get(variable, "").strip():
-            settings[name] = setting.check(_typed(text), variable)
-    return settings
+def _from_environment(name: str) -> dict[str, Any]:
+    variable = "HEADWAY_" + name.upper().replace(".", "_")
+    text = os.environ.get(variable, "").strip()
+    return {name: SETTINGS[name].check(_typed(text), variable)} if text else {}
 
 
 def _typed(text: str) -> object:

@@ -32,12 +32,26 @@ DEFAULT_RULES: Mapping[str, RuleSettings] = {
 }
 
 
+# The ids of the guard's rules, so that settings can be checked without loading the guard.
+GUARD_RULES = (
+    "sudo grant-privilege chmod-world-writable chmod-sweeping chmod-key git-discard git-clean git-stash git-history "
+    "git-force-push git-remote-delete disk fork-bomb machine system-file database-drop database-every-row "
+    "database-reset cloud-teardown cloud-delete container-data cluster-delete self-files self-command remove-system "
+    "remove-home remove-project remove-git remove-outside remove-uncommitted protected-file write-boundary "
+    "secret-read blocked-pattern unparsed-catastrophe "
+)
+
+
 class GuardSettings(NamedTuple):
     enabled: bool = True
+    # Regular expressions, searched in each command that would run.
     blocked_patterns: tuple[str, ...] = ()
+    # Names or paths from the project's root, and globs, protected beside the defaults.
     protected_files: tuple[str, ...] = ()
     protected_patterns: tuple[str, ...] = ()
+    # Refuse to change files outside the project and the temporary folders.
     write_boundary: bool = False
+    # Globs, each matched against a whole command (`sudo apt-get *`) or a file (`tests/certs/*`).
     allow: tuple[str, ...] = ()
     disabled_rules: tuple[str, ...] = ()
 
@@ -95,6 +109,12 @@ def make_policy(settings: Mapping[str, Any]) -> Policy:
     rate = _section(settings, "rate_limit.", RateSettings._fields)
     if rate:
         rate.setdefault("enabled", True)  # to set a rate is to ask for it
+        # Here too one threshold moves the other along, so that the warning comes before the block.
+        usual = RateSettings()
+        if rate.get("warn_above", 0) >= usual.block_above:
+            rate.setdefault("block_above", rate["warn_above"] * usual.block_above // usual.warn_above)
+        if rate.get("block_above", usual.block_above) <= usual.warn_above:
+            rate.setdefault("warn_above", max(rate["block_above"] * usual.warn_above // usual.block_above, 1))
     return Policy(
         **_section(settings, "", Policy._fields),
         rules=rules,

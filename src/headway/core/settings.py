@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from headway.core.errors import InputError
 from headway.core.findings import ACTIONS, FLAG, OFF
 from headway.core.money import MICRO, micro_dollars
-from headway.core.policy import DEFAULT_RULES, ENFORCE, MAX_CALLS, MAX_THRESHOLD, OBSERVE
+from headway.core.policy import DEFAULT_RULES, ENFORCE, GUARD_RULES, MAX_CALLS, MAX_THRESHOLD, OBSERVE
 
 # A check takes a value and the setting's name, and returns the value to keep or raises InputError.
 Check = Callable[[Any, str], Any]
@@ -72,6 +72,14 @@ def _patterns(value: Any, name: str) -> tuple[str, ...]:
     return patterns
 
 
+def _guard_rules(value: Any, name: str) -> tuple[str, ...]:
+    rules, known = tuple(rule.lower() for rule in _texts(value, name)), GUARD_RULES.split()
+    for rule in rules:
+        if rule not in known:
+            raise _unknown(rule, known, f"rule in {name}:")
+    return rules
+
+
 def _dollars(value: Any, name: str) -> float:
     return micro_dollars(value, name) / MICRO
 
@@ -115,7 +123,7 @@ SETTINGS: Mapping[str, Setting] = {
     "guard.protected_patterns": Setting(_texts, adds_up=True),
     "guard.write_boundary": Setting(_switch, TRUSTED_PROJECT),
     "guard.allow": Setting(_texts, TRUSTED_PROJECT, adds_up=True),
-    "guard.disabled_rules": Setting(_texts, TRUSTED_PROJECT, adds_up=True),
+    "guard.disabled_rules": Setting(_guard_rules, TRUSTED_PROJECT, adds_up=True),
     "rate_limit.enabled": Setting(_switch),
     "rate_limit.warn_above": Setting(whole_number(1, 1_000_000)),
     "rate_limit.block_above": Setting(whole_number(1, 1_000_000)),
@@ -171,8 +179,8 @@ def _table(value: Any, name: str) -> Mapping[str, Any]:
     return value
 
 
-def _unknown(name: str, known: Iterable[str]) -> InputError:
+def _unknown(name: str, known: Iterable[str], what: str = "setting") -> InputError:
     from difflib import get_close_matches
 
     [nearest] = get_close_matches(name, sorted(known), n=1, cutoff=0)
-    return InputError(f"unknown setting {name!r}; did you mean {nearest!r}?")
+    return InputError(f"unknown {what} {name!r}; did you mean {nearest!r}?")

@@ -1,7 +1,8 @@
 """Refuses tool calls that would destroy something. A seat belt against accidents, not a sandbox."""
 
+from headway.core.policy import GuardSettings
 from headway.guard.judge import all_rules, judge_command, judge_read, judge_write
-from headway.guard.model import Denial, GuardSettings, Rule, Scene, Verdict
+from headway.guard.model import Denial, Rule, Scene, Verdict
 from headway.guard.tools import judge_call
 
 __all__ = [

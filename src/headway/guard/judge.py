@@ -91,7 +91,7 @@ def _file_denials(kind: str, path: str, cwd: str, site: Site) -> Iterator[Denial
 
 def _first(denials: Iterable[Denial], site: Site, command: Invocation | None = None) -> Denial | None:
     for denial in denials:
-        if denial.rule not in site.scene.settings.rules_off and not _is_allowed(denial, site, command):
+        if denial.rule not in site.scene.settings.disabled_rules and not _is_allowed(denial, site, command):
             subject = denial.subject
             return denial._replace(subject=subject[:_MAX_SUBJECT] + "..." * (len(subject) > _MAX_SUBJECT))
     return None

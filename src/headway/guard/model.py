@@ -3,22 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from headway.core.policy import GuardSettings
+
 # Stands for a value that only running the command would tell. Rules see it as an ordinary name.
 UNKNOWN = "…"
-
-
-class GuardSettings(NamedTuple):
-    # Regular expressions, searched in each command that would run.
-    blocked_patterns: tuple[str, ...] = ()
-    # Names, or paths from the project's root, protected beside the defaults.
-    protected_files: tuple[str, ...] = ()
-    protected_globs: tuple[str, ...] = ()
-    # Globs, each matched against a whole command (`sudo apt-get *`) or a file (`tests/certs/*`).
-    allow: tuple[str, ...] = ()
-    # Ids of rules that are switched off.
-    rules_off: tuple[str, ...] = ()
-    # Refuse to change files outside the project and the temporary folders.
-    write_boundary: bool = False
 
 
 class Scene(NamedTuple):

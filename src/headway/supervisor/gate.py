@@ -79,16 +79,8 @@ def judge(recorder: Recorder, call: ToolCall, cwd: str) -> "Verdict | None":
 def scene_for(policy: Policy, project: str, cwd: str, state_folder: str | None) -> "Scene":
     from headway import guard
 
-    settings = policy.guard
     own_paths = (state_folder, os.path.dirname(user_config()), trail.audit_path(policy, project))
-    return guard.Scene(
-        cwd,
-        project,
-        os.path.expanduser("~"),
-        os.environ,
-        tuple(filter(None, own_paths)),
-        guard.GuardSettings(*settings[1:4], settings.allow, settings.disabled_rules, settings.write_boundary),
-    )
+    return guard.Scene(cwd, project, os.path.expanduser("~"), os.environ, tuple(filter(None, own_paths)), policy.guard)
 
 
 def refusal_for(verdict: "Verdict", code: str = "") -> Refusal | None:
@@ -110,7 +102,9 @@ def apply_verdict(
         recorder.audit(db, "WARN", f"allowed a command that the guard could not read in full: {verdict.unparsed}")
         return decision
     event = reading.refused_event(call, denial.rule, denial.reason, recorder.fingerprint)
-    exact, shown = recorder.fingerprint(event.call, cwd), event.preview or preview(denial.subject)
+    shown = event.preview or preview(denial.subject)
+    # The same words are another call once a link or a variable in them stands for something else.
+    exact = recorder.fingerprint(event.call, cwd, denial.rule, denial.subject)
     if code := grants.use(db, exact, now):
         recorder.audit(db, "OVERRIDE", f"used {code} [{denial.rule}]: {shown}")
         return decision

@@ -1,9 +1,9 @@
 """The user's own regular expressions, searched in the commands that would run and not in the text that they carry."""
 
-import re
 from collections.abc import Iterator
 
 from headway.guard.families import SQL_CLIENTS
+from headway.guard.matching import Searcher, TooCostly
 from headway.guard.model import Denial, Invocation, Rule
 from headway.guard.paths import Site
 from headway.shell.wrappers import program_name
@@ -19,7 +19,7 @@ BLOCKED = Rule(
 
 _TAKE_TEXT = ("echo", "printf", "grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "which", "man", "type")
 _TEXT_OPTIONS = ("-m", "-am", "-k", "--message", "--title", "--body", "--grep")
-# Bounds the time that a careless pattern can take.
+# Patterns are searched in this much of a command.
 _MAX_WORD, _MAX_LINE = 1000, 4000
 
 
@@ -27,17 +27,15 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     own = (command.program, *command.arguments, *(word for path in command.writes for word in (">", path)))
     for stages in ((own,), (*filter(None, command.upstream), own)) if command.upstream else ((own,),):
         line, is_code = _spelled_out(stages)
-        for pattern in site.scene.settings.blocked_patterns:
-            # A match may run on into text, as `psql.*DROP` does, but not start there.
-            if pattern and any(is_code[found.start()] for found in _compiled(pattern).finditer(line)):
-                yield BLOCKED.deny(f"{pattern} in {line}")
-
-
-def _compiled(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern)
-    except re.error:  # a mistake in one pattern must not switch off the guard
-        return re.compile(re.escape(pattern))
+        searcher, code = Searcher(line), sum(1 << place for place, is_so in enumerate(is_code) if is_so)
+        for pattern in filter(None, site.scene.settings.blocked_patterns):
+            try:
+                # A match may run on into text, as `psql.*DROP` does, but not start there.
+                if searcher.starts(pattern) & code:
+                    yield BLOCKED.deny(f"{pattern} in {line}")
+            except TooCostly:
+                yield BLOCKED.deny(command.line)._replace(reason="The blocked patterns are too costly to search for")
+                return
 
 
 def _spelled_out(stages: tuple[tuple[str, ...], ...]) -> tuple[str, list[bool]]:

@@ -55,7 +55,7 @@ def is_protected(path: str, site: Site) -> bool:
     settings = site.scene.settings
     # A name with brackets, such as `[id].tsx`, is a file and not a glob.
     files = (name.replace("[", "[[]") for name in settings.protected_files)
-    if any(site.matches(path, pattern) for pattern in (*files, *settings.protected_globs)):
+    if any(site.matches(path, pattern) for pattern in (*files, *settings.protected_patterns)):
         return True
     return _is_protected_by_default(path, site) and not site.is_temporary(path)
 
