@@ -47,7 +47,13 @@ def run(arguments: argparse.Namespace) -> int:
         verdict = guard.Verdict()
         complain("the guard is switched off by guard.enabled")
     elif words:
-        text = sys.stdin.read() if words == ["-"] else words[0] if len(words) == 1 else shlex.join(words)
+        text = (
+            sys.stdin.buffer.read().decode(errors="replace")
+            if words == ["-"]
+            else words[0]
+            if len(words) == 1
+            else shlex.join(words)
+        )
         verdict = guard.judge_command(text, scene)
     elif arguments.write:
         verdict = guard.judge_write(arguments.write, scene)

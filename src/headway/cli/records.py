@@ -29,6 +29,7 @@ def run_record(run: Run) -> dict[str, Any]:
         "tool_calls": run.tool_calls,
         "model_calls": run.model_calls,
         "errors": run.errors,
+        "blocked": run.blocked,
         "input_tokens": run.input_tokens,
         "output_tokens": run.output_tokens,
         "cost_usd": run.cost / MICRO,

@@ -3,12 +3,12 @@
 import argparse
 import time
 
-from headway.cli.local import add_json_argument, local_journal
+from headway.cli.local import add_json_argument, journal_to_show
 from headway.cli.records import run_record
 from headway.cli.terminal import ago, command_for, print_json, print_table
 from headway.core.errors import InputError
 from headway.core.findings import NUDGE
-from headway.core.runs import PAUSED, STOPPED, Run
+from headway.core.runs import COMPLETED, PAUSED, STOPPED, Run
 from headway.core.text import counted, printable, shorten
 from headway.journal import Journal, runs, states
 from headway.journal.markers import all_markers
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.hours > 0:
         raise InputError(f"--hours must be more than 0, not {arguments.hours}")
-    journal = local_journal()
+    journal = journal_to_show()
     listed = _list(journal, 0 if arguments.all else time.time() - arguments.hours * 3600)
     concerns = {each.id: concern for each in listed if (concern := _concern(journal, each))}
     if arguments.json:
@@ -64,7 +64,8 @@ def _concern(journal: Journal, each: Run) -> str | None:
         return None
     finding, reason = found
     # A run that got past a nudge or a stumble and succeeded needs no one. One that dropped its tests does.
-    if each.outcome == "success" and finding.rule != "tests_removed" and (finding.enforced or finding.action == NUDGE):
+    succeeded = each.state == COMPLETED and each.outcome is not None
+    if succeeded and finding.rule != "tests_removed" and (finding.enforced or finding.action == NUDGE):
         return None
     return f"{what_was_done(finding).capitalize()} at step {finding.step}. {reason}"
 

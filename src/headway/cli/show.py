@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from headway.cli.local import add_json_argument, add_run_argument, local_journal
+from headway.cli.local import add_json_argument, add_run_argument, journal_to_show
 from headway.cli.records import finding_record, run_record
 from headway.cli.terminal import command_for, print_json, print_table
 from headway.core.events import INPUT, MODEL, Event
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    story = load_story(local_journal(), arguments.run)
+    story = load_story(journal_to_show(), arguments.run)
     if arguments.json:
         print_json(_record(story))
         return 0

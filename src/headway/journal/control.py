@@ -11,7 +11,7 @@ from headway.core.settings import whole_number
 from headway.core.text import preview
 from headway.journal import budgets, runs, states
 from headway.journal.database import Journal
-from headway.journal.markers import Marker, all_markers, remove_marker, write_marker
+from headway.journal.markers import all_markers, remove_marker
 
 MAX_REASON_LENGTH = 2_000
 
@@ -25,15 +25,10 @@ def stop(journal: Journal, name: str, note: str = "") -> Run:
 
 
 def pause_all(journal: Journal, note: str = "") -> list[Run]:
+    _check_reason(note)
     with journal.reading() as db:
         running = {run.id: run for run in runs.list_runs(db) if run.state == RUNNING}
-    tops = [run for run in running.values() if run.parent_id not in running]
-    # Markers first: they stop every agent even if the journal then fails.
-    for run in running.values():
-        write_marker(journal.folder, Marker(run.id, PAUSED, _reason(PAUSED, note), run.id))
-    with journal.writing() as db:
-        for run in tops:
-            states.halt(db, journal.folder, run, PAUSED, _reason(PAUSED, note), _cause(note))
+    _halt_families(journal, [run for run in running.values() if run.parent_id not in running], PAUSED, note)
     return list(running.values())
 
 
@@ -77,16 +72,24 @@ def _halt(journal: Journal, name: str, state: str, note: str) -> Run:
         run = runs.find_run(db, name)
     if run.state == state:
         return run
-    if run.state not in (RUNNING, PAUSED):
-        raise InputError(f"run {run.id} has already ended: it is {run.state}")
+    if (shown := states.with_marker(journal.folder, run).state) not in (RUNNING, PAUSED, state):
+        raise InputError(f"run {run.id} has already ended: it is {shown}")
+    _halt_families(journal, [run], state, note)
+    return run._replace(state=state, reason=_reason(state, note))
+
+
+def _halt_families(journal: Journal, tops: list[Run], state: str, note: str) -> None:
     reason = _reason(state, note)
-    write_marker(journal.folder, Marker(run.id, state, reason, run.id))
+    # Markers first: they halt every agent even if the journal then fails.
+    with journal.reading() as db:
+        for run in tops:
+            states.mark_halted(db, journal.folder, run, state, reason)
     try:
         with journal.writing() as db:
-            states.halt(db, journal.folder, run, state, reason, _cause(note))
+            for run in tops:
+                states.halt(db, journal.folder, run, state, reason, _cause(note))
     except JournalError as error:
-        raise JournalError(f"run {run.id} is {state} by its marker file alone: {error}") from error
-    return run._replace(state=state, reason=reason)
+        raise JournalError(f"{state} by marker files alone: {error}") from error
 
 
 def _reason(state: str, note: str) -> str:

@@ -23,11 +23,18 @@ def marker_path(folder: str | None, run_id: str) -> str:
 
 
 def write_marker(folder: str | None, marker: Marker) -> None:
-    if path := marker_path(folder, marker.run_id):
-        # If this fails, the journal's own row still holds the pause.
-        with suppress(OSError):
-            make_private_folder(os.path.dirname(path))
-            write_private_file(path, json.dumps(marker._asdict()).encode())
+    if not folder:
+        return
+    path, draft = marker_path(folder, marker.run_id), os.path.join(folder, f"halted.{os.urandom(4).hex()}")
+    # If this fails, the journal's own row still holds the pause.
+    with suppress(OSError):
+        make_private_folder(folder)
+        make_private_folder(os.path.dirname(path))
+        try:
+            write_private_file(draft, json.dumps(marker._asdict()).encode())
+        finally:
+            # Renamed into place, so that no reader sees it half written. On a full disk, even an empty one counts.
+            os.replace(draft, path)
 
 
 def read_marker(path: str, run_id: str = "") -> Marker | None:

@@ -2,7 +2,8 @@
 
 from sqlite3 import Connection
 
-from headway.journal.markers import remove_marker
+from headway.core.runs import PAUSED
+from headway.journal.markers import marker_path, read_marker, remove_marker
 
 _DAY = 24 * 60 * 60
 # Pruning holds the write lock, so it takes a little at a time, when a run starts.
@@ -20,6 +21,9 @@ def prune(db: Connection, folder: str | None, keep_days: int, now: float) -> Non
     for run_id, steps in old:
         if allowance <= 0:
             return
+        marker = read_marker(marker_path(folder, run_id))
+        if marker and marker.state == PAUSED:
+            continue
         allowance -= steps + 10
         for table in ("events", "findings", "snapshots", "notes", "grants"):
             db.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))

@@ -41,6 +41,7 @@ def get_run(db: Connection, run_id: str) -> Run | None:
 
 def find_run(db: Connection, name: str) -> Run:
     """The run whose id is `name`, or else the only one whose id starts with it."""
+    name = name.encode(errors="replace").decode()  # a command line may hold bytes that SQLite would refuse
     if run := get_run(db, name):
         return run
     rows = db.execute(f"{_RUN} WHERE id > ?1 AND id < ?1 || char(1114111) AND ?1 != ''", (name,)).fetchall()

@@ -15,13 +15,21 @@ PERSON = "person"
 def halt(db: Connection, folder: str | None, run: Run, state: str, reason: str, cause: Event) -> None:
     """Pause or stop the run. `cause` gives the time, the actor and a person's note."""
     event = cause._replace(type=PAUSE if state == PAUSED else STOP)
+    for member in mark_halted(db, folder, run, state, reason):
+        _set_state(db, member.id, state, reason, run.id, cause.actor)
+        log.append(db, member.id, event)
+    trail.note_for(db, run.id, event.type.upper(), f"{cause.actor}: {reason}", cause.at)
+
+
+def mark_halted(db: Connection, folder: str | None, run: Run, state: str, reason: str) -> list[Run]:
+    """Leave a marker for the run and each descendant that the halt reaches. It needs no write to the journal."""
+    reached = []
     for member in runs.family(db, run.id):
         is_live = member.state == RUNNING or (member.state == PAUSED and state == STOPPED)
-        if member.id == run.id or is_live:
+        if (member.id == run.id or is_live) and (state == STOPPED or with_marker(folder, member).state != STOPPED):
             write_marker(folder, Marker(member.id, state, reason, run.id))
-            _set_state(db, member.id, state, reason, run.id, cause.actor)
-            log.append(db, member.id, event)
-    trail.note_for(db, run.id, event.type.upper(), f"{cause.actor}: {reason}", cause.at)
+            reached.append(member)
+    return reached
 
 
 def _set_state(db: Connection, run_id: str, state: str, reason: str, halted_by: str | None, halted_for: str) -> None:
@@ -33,8 +41,10 @@ def _set_state(db: Connection, run_id: str, state: str, reason: str, halted_by: 
 
 def with_marker(folder: str | None, run: Run) -> Run:
     """The run as its agent sees it: a marker halts it even if the journal never heard of the pause."""
-    marker = read_marker(marker_path(folder, run.id), run.id) if run.state not in (PAUSED, STOPPED) else None
-    return run._replace(state=marker.state, reason=marker.reason, halted_by=marker.halted_by) if marker else run
+    marker = read_marker(marker_path(folder, run.id), run.id) if run.state != STOPPED else None
+    if marker is None or marker.state == run.state:
+        return run
+    return run._replace(state=marker.state, reason=marker.reason, halted_by=marker.halted_by)
 
 
 def resume(db: Connection, folder: str | None, run: Run, reason: str, now: float) -> None:

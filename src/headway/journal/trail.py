@@ -23,7 +23,7 @@ def note(db: Connection, path: str, run_id: str, kind: str, text: str, at: float
         audit.append(db, path, kind, f"{text} run={run_id}", at)
     except OSError as error:
         if must:
-            raise
+            raise audit.explain(path, error) from error
         faults.warn_once(f"cannot write the audit log {path} ({error.strerror or error}); supervision goes on", path)
 
 

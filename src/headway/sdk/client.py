@@ -31,6 +31,8 @@ class Client:
         project: str | os.PathLike[str] | None = None,
     ) -> None:
         settings = check_settings({} if policy is None else policy)
+        if project and not os.path.isdir(project):
+            raise InputError(f"project must be a folder that exists, not {os.fspath(project)!r}")
         self._setup = Setup(os.fspath(project) if project else None, os.fspath(home) if home else None, settings)
         self._journal = self._setup.journal
         for warning in self._setup.warnings:

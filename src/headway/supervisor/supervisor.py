@@ -199,7 +199,9 @@ class Supervisor:
         query = "SELECT state, reason, steps, message IS NOT NULL FROM runs WHERE id = ?"
         state, reason, steps, has_message = db.execute(query, (self.run_id,)).fetchone() or (RUNNING, "", 0, False)
         if state in (PAUSED, STOPPED):
-            return Decision(state, reason), False
+            # A stop may have reached only the marker.
+            marked = self._marked_halt()
+            return marked if marked and marked.state == STOPPED else Decision(state, reason), False
         # Calls that begin before any of them has ended see the same count of steps, and so share a turn.
         return self._marked_halt() or Decision(state, turn=steps + 1), has_message
 
