@@ -1,10 +1,14 @@
+import json
 import os
 import subprocess
 import sys
+import textwrap
+import time
 
 import pytest
 
-from headway import Client
+from headway import Client, SupervisedRun
+from headway.cli import main
 from headway.core import faults
 
 
@@ -41,3 +45,70 @@ def headway():
         return subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
 
     return run
+
+
+@pytest.fixture
+def start(client):
+    """Starts a run of a new task. Keywords go to `create_task`."""
+
+    def start(title="Fix the checkout", run_id=None, **options):
+        return SupervisedRun(client, client.create_task(title, **options), run_id=run_id)
+
+    return start
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, which is quicker than `headway`. Gives its status, output and errors."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        return (status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def shown(cli):
+    """What `headway show --json` says of a run."""
+    return lambda run: json.loads(cli("show", "--json", getattr(run, "run_id", run))[1])
+
+
+@pytest.fixture
+def user_config(isolated):
+    path = isolated / "home/.config/headway/config.toml"
+    path.parent.mkdir(parents=True)
+    return path
+
+
+@pytest.fixture
+def contained(monkeypatch):
+    """Faults are contained, as they are for users."""
+    monkeypatch.delenv("HEADWAY_RAISE_FAULTS")
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Stops the wall clock. `clock(seconds)` moves it on."""
+    now = [time.time()]
+    monkeypatch.setattr(time, "time", lambda: now[0])
+    return lambda seconds: now.__setitem__(0, now[0] + seconds)
+
+
+@pytest.fixture
+def agent():
+    """Starts a program in which `run` is the run "night". Its output is a pipe."""
+    started = []
+
+    def start(code, policy=None):
+        opening = f"from headway import *\nsup = Client(policy={policy})\n"
+        opening += "run = SupervisedRun(sup, sup.create_task('Night shift', key='night'), run_id='night')\n"
+        command = [sys.executable, "-u", "-c", opening + textwrap.dedent(code)]
+        started.append(subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
