@@ -23,7 +23,11 @@ def machine_key(folder: str) -> bytes:
     """`HEADWAY_FP_KEY`, or else a random key that is made once and kept in the state folder."""
     if chosen := os.environ.get("HEADWAY_FP_KEY"):
         return os.fsencode(chosen)
-    path = os.path.join(folder, "fingerprint.key")
+    return stored_key(os.path.join(folder, "fingerprint.key"))
+
+
+def stored_key(path: str) -> bytes:
+    """The random key in a private file, which is made if it is missing."""
     if not os.path.exists(path):
         _create_key(path)
     with open(path, "rb") as file:
@@ -31,7 +35,7 @@ def machine_key(folder: str) -> bytes:
     if len(key) < _KEY_BYTES:
         # Cut short by a power failure. A short key could be guessed, so it is replaced.
         os.remove(path)
-        return machine_key(folder)
+        return stored_key(path)
     return key
 
 

@@ -1,0 +1,1 @@
+"""The shared service: a Django project. `startup.setup()` must run before any model is imported."""

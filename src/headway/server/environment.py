@@ -1,0 +1,64 @@
+"""Reads the service's settings from environment variables, and from a `.env` file for those that are not set."""
+
+import os
+import re
+
+from headway.core.config import read_text
+from headway.core.errors import InputError
+from headway.core.settings import one_of, whole_number
+
+# The file may belong to another program too, so only these names are taken from it.
+_OURS = re.compile(r"HEADWAY_\w+|DATABASE_URL|PORT|CRON_SECRET")
+_ASSIGNMENT = re.compile(r"(?:(?:export|set)\s+|\$env:)?(\w+)\s*[=:](.*)", re.IGNORECASE)
+_QUOTED = re.compile(r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|\u201c([^\u201d]*)\u201d)\s*(?:#.*)?""")
+_YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+
+
+def load_env_file() -> None:
+    """`HEADWAY_ENV_FILE` names another file than `.env`; set but empty, it means none."""
+    path = os.environ.get("HEADWAY_ENV_FILE", ".env" if os.path.isfile(".env") else "")
+    try:
+        values = parse_env(read_text(path)) if path else {}
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for name, value in values.items():
+        os.environ.setdefault(name, value)
+
+
+def parse_env(content: str) -> dict[str, str]:
+    values = {}
+    for number, line in enumerate(content.split("\n"), start=1):
+        line = line.strip()
+        match = _ASSIGNMENT.fullmatch(line)
+        if match and _OURS.fullmatch(name := match[1].upper()):
+            values[name] = _value(match[2], f"line {number}: {name}")
+        elif not match and _OURS.match(line):
+            raise InputError(f"line {number} should have the form NAME=value")
+    return values
+
+
+def _value(written: str, place: str) -> str:
+    if "\0" in written:
+        raise InputError(f"{place} holds a NUL character")
+    if not written.strip().startswith(('"', "'", "\u201c")):
+        return re.split(r"\s#", written, maxsplit=1)[0].strip()
+    if not (match := _QUOTED.fullmatch(written.strip())):
+        raise InputError(f"{place} has a quote that is not closed, or text after it")
+    return re.sub(r'\\(["\\])', r"\1", match[1]) if match[1] else match[2] or match[3] or ""
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def number(name: str, default: int, lowest: int, highest: int) -> int:
+    written = text(name, str(default))
+    return int(whole_number(lowest, highest)(int(written) if re.fullmatch(r"\d{1,18}", written) else written, name))
+
+
+def choice(name: str, default: str, *others: str) -> str:
+    return str(one_of(default, *others)(text(name, default), name))
+
+
+def switch(name: str, default: bool) -> bool:
+    return choice(name, str(default).lower(), *(word for word in _YES + _NO if word != str(default).lower())) in _YES

@@ -1,0 +1,85 @@
+"""What happens to every request and response."""
+
+import logging
+from collections.abc import Callable
+
+from django.conf import settings
+from django.core.exceptions import DisallowedHost
+from django.db import Error as DatabaseError
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+
+_Handler = Callable[[HttpRequest], HttpResponse]
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Frame-Options": "DENY",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Permissions-Policy": "camera=(), geolocation=(), microphone=()",
+    "Cache-Control": "no-store",
+}
+
+
+def forwarded(handle: _Handler) -> _Handler:
+    """Behind trusted proxies, make REMOTE_ADDR and the scheme the client's own."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if proxies := settings.TRUSTED_PROXIES:
+            # Each proxy appends its peer. Whatever stands before those entries, the client wrote.
+            hops = request.headers.get("X-Forwarded-For", "").split(",")
+            if len(hops) >= proxies and (address := hops[-proxies].strip()):
+                request.META["REMOTE_ADDR"] = address
+            if request.headers.get("X-Forwarded-Proto", "").split(",")[-1].strip() == "https":
+                request.META["wsgi.url_scheme"] = "https"
+        return handle(request)
+
+    return middleware
+
+
+def headers(handle: _Handler) -> _Handler:
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response = handle(request)
+        for name, value in _HEADERS.items():
+            response.setdefault(name, value)
+        if settings.PUBLIC_URL.startswith("https:"):
+            response["Strict-Transport-Security"] = "max-age=31536000"
+        return response
+
+    return middleware
+
+
+def front_door(handle: _Handler) -> _Handler:
+    """Answers health checks, which come under any host name, and refuses what no view should see."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.path == "/healthz":
+            return _health()
+        try:
+            request.get_host()
+        except DisallowedHost:
+            return refusal(400, "this host name is not the service's; see HEADWAY_PUBLIC_URL and HEADWAY_ALLOWED_HOSTS")
+        length, most = request.META.get("CONTENT_LENGTH") or "0", settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        if not str(length).isdecimal() or len(str(length)) > 18 or int(length) > most:
+            return refusal(413, f"a request's body holds at most {most:,} bytes")
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return refusal(400, "the address holds a NUL character")
+        return handle(request)
+
+    return middleware
+
+
+def refusal(status: int, message: str) -> JsonResponse:
+    return JsonResponse({"error": message}, status=status)
+
+
+def _health() -> HttpResponse:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM accounts_workspace LIMIT 1")
+    except DatabaseError as error:
+        logging.getLogger(__name__).error("health check: %s", error)
+        return refusal(503, "the database cannot be read")
+    return JsonResponse({"ok": True})

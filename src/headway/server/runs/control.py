@@ -1,0 +1,198 @@
+"""What a person or an operator key asks of a run. `by` says who: an email address, or `ApiKey.actor`.
+
+Each function takes the workspace's lock, refreshes the row that it is given, and raises InputError with a sentence
+that can be shown. A run with a journal changes state only once the journal has applied the command.
+"""
+
+import time
+from typing import Any
+
+from headway.core import events
+from headway.core.errors import InputError
+from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
+from headway.core.money import micro_dollars
+from headway.core.policy import MAX_CALLS
+from headway.core.runs import PAUSED, RUNNING, STOPPED
+from headway.core.settings import whole_number
+from headway.core.text import preview
+from headway.journal.control import MAX_REASON_LENGTH
+from headway.server.runs import limits, log
+from headway.server.runs.locking import writing
+from headway.server.runs.models import (
+    ADD,
+    APPLIED,
+    GRANT,
+    GRANTED,
+    PAUSE,
+    PERSON,
+    REFUSED,
+    RESUME,
+    STOP,
+    WAITING,
+    Command,
+    Journal,
+    OverrideRequest,
+    Run,
+)
+from headway.server.runs.stories import family
+
+HALTS = {PAUSED: PAUSE, STOPPED: STOP}
+_SETTING_OF = {BUDGET: "budget_usd", DAILY_BUDGET: "daily_budget_usd", CALL_CAP: "max_calls"}
+
+
+class Conflict(InputError):
+    """The request is well formed, but does not fit the state that things are in."""
+
+
+def pause(run: Run, by: str, note: str = "") -> Command:
+    return _halt_by_request(run, PAUSED, by, _checked(note))
+
+
+def stop(run: Run, by: str, note: str = "") -> Command:
+    return _halt_by_request(run, STOPPED, by, _checked(note))
+
+
+def resume(run: Run, by: str, message: str = "", add_usd: object = None, add_calls: object = None) -> Command:
+    """Money or calls that are added go to the run's task, and free its other runs that the same limit paused."""
+    message = _checked(message)
+    money = 0 if add_usd is None else micro_dollars(add_usd, "the budget to add")
+    calls = 0 if add_calls is None else whole_number(0, MAX_CALLS)(add_calls, "the calls to add")
+    with writing(run.workspace_id):
+        run.refresh_from_db()
+        if not _is_paused(run):
+            raise Conflict(f"run {run.uid} is {run.held or run.state}, not paused")
+        if run.parent and _is_paused(run.parent):
+            raise Conflict(f"run {run.uid} is paused because run {run.parent.uid} is; resume that one")
+        # A second click must not add the money again while the journal has yet to answer the first.
+        if not run.held and (asked := run.commands.filter(kind=RESUME, answered_at=None).last()):
+            return asked
+        freed = _raise_limits(run, by, money, calls)
+        command = _resume_family(run, by, message)
+        for other in freed:
+            other.refresh_from_db()
+            is_due = other.state == PAUSED and not other.held and not (other.parent and _is_paused(other.parent))
+            if is_due and not other.commands.filter(kind=RESUME, answered_at=None).exists():
+                _resume_family(other, by, message)
+        return command
+
+
+def grant_override(request: OverrideRequest, by: str) -> Command:
+    with writing(request.run.workspace_id):
+        _decide(request, GRANTED, by)
+        return ask(request.run, GRANT, by, code=request.code)
+
+
+def refuse_override(request: OverrideRequest, by: str) -> None:
+    with writing(request.run.workspace_id):
+        _decide(request, REFUSED, by)
+
+
+def ask(run: Run, kind: str, by: str, **details: Any) -> Command:
+    """Store a command, under the workspace's lock."""
+    if run.journal_id is None:
+        return run.commands.create(kind=kind, asked_by=by, state=APPLIED, answered_at=time.time(), **details)
+    journal = Journal.objects.get(pk=run.journal_id)
+    journal.last_command += 1
+    journal.save(update_fields=["last_command"])
+    return run.commands.create(journal=journal, number=journal.last_command, kind=kind, asked_by=by, **details)
+
+
+def halt_family(run: Run, state: str, actor: str, by: str, note: str = "") -> list[Command]:
+    """Halt the run and its live descendants, under the lock. `actor` is "person", or the rule that did it."""
+    commands, reached = [], {}
+    for member in family(run):
+        is_live = member.state in (RUNNING, PAUSED) and member.held != STOPPED
+        if member is not run and not is_live:
+            continue
+        member.held = state if actor == PERSON or member.journal_id else member.held
+        reached[member.pk] = member.journal_id
+        # A journal passes a halt down to its own runs.
+        is_passed_down = member is not run and reached.get(member.parent_id, 0) == member.journal_id
+        if not is_passed_down and (actor == PERSON or member.journal_id):
+            commands.append(ask(member, HALTS[state], by, message=note))
+        if member.journal_id is None and member.state != state:
+            member.state, member.halted_for = state, actor
+            member.reason = f"A person {state} the run: {preview(note)}" if note and actor == PERSON else ""
+            mark(member, HALTS[state], actor=actor, preview=preview(note) if actor == PERSON else "")
+        member.save()
+    return commands
+
+
+def mark(run: Run, type: str, **fields: Any) -> None:
+    """Record a change in the state of an HTTP run."""
+    log.add_events(run, [events.Event(type, seq=run.last_seq + 1, at=time.time(), **fields)])
+
+
+def _halt_by_request(run: Run, state: str, by: str, note: str) -> Command:
+    with writing(run.workspace_id):
+        run.refresh_from_db()
+        asked = run.commands.filter(kind=HALTS[state]).last() if run.held == state else None
+        if asked and asked.state != REFUSED:
+            return asked
+        if run.state not in (RUNNING, PAUSED) or (run.held == STOPPED and state == PAUSED):
+            raise Conflict(f"run {run.uid} has already ended: it is {run.held or run.state}")
+        return halt_family(run, state, PERSON, by, note)[0]
+
+
+def _is_paused(run: Run) -> bool:
+    return run.state in (RUNNING, PAUSED) and (run.held or run.state) == PAUSED
+
+
+def _resume_family(run: Run, by: str, message: str) -> Command:
+    commands, reached = [], {}
+    for member in family(run):
+        if (member.held or member.state) != PAUSED:
+            continue
+        member.held, reached[member.pk] = "", member.journal_id
+        if member is run or reached.get(member.parent_id, 0) != member.journal_id:
+            commands.append(ask(member, RESUME, by, message=message))
+        if member.journal_id is None:
+            member.state, member.reason, member.halted_for = RUNNING, "", ""
+            member.message = message and f"Headway paused this run, and a person resumed it, saying: {message}"
+            mark(member, events.RESUME, actor=PERSON, preview=preview(message))
+        member.save()
+    return commands[0]
+
+
+def _raise_limits(run: Run, by: str, money: int, calls: int) -> list[Run]:
+    """Returns the other runs that the raised limits had paused."""
+    task, workspace = run.task, run.workspace
+    is_set = {limit.rule for limit in limits.limits(workspace, task)}
+    is_set |= {rule for rule, name in _SETTING_OF.items() if name in run.settings or rule == run.halted_for}
+    if money and not is_set & {BUDGET, DAILY_BUDGET}:
+        raise Conflict(f"run {run.uid} has no budget to add to")
+    if calls and CALL_CAP not in is_set:
+        raise Conflict(f"run {run.uid} has no call cap to add to")
+    if not money and not calls:
+        return []
+    paused = workspace.runs.filter(state=PAUSED).exclude(pk=run.pk).order_by("pk")
+    is_daily = bool(money) and (run.halted_for == DAILY_BUDGET or BUDGET not in is_set)
+    if is_daily:
+        limits.add_to_day(workspace.pk, limits.day_of(time.time()), added_budget=money)
+    limits.add(task, added_budget=0 if is_daily else money, added_calls=calls)
+    task.save()
+    freed = list(paused.filter(halted_for=DAILY_BUDGET)) if is_daily else []
+    freed += paused.filter(task=task, halted_for__in=[BUDGET] * bool(money and not is_daily) + [CALL_CAP] * bool(calls))
+    # Each journal holds the limits too, so each that is at work on the task hears of the addition, once.
+    live = [] if is_daily else task.runs.filter(state__in=(RUNNING, PAUSED))
+    for member in {each.journal_id: each for each in (*live, *freed, run)}.values():
+        ask(member, ADD, by, budget=money, calls=calls if member.task_id == task.pk else 0)
+    return freed
+
+
+def _decide(request: OverrideRequest, state: str, by: str) -> None:
+    request.refresh_from_db()
+    if request.state != WAITING:
+        raise Conflict(f"the override {request.code} has already been {request.state}")
+    request.state, request.decided_by, request.decided_at = state, by, time.time()
+    request.save()
+    run = request.run
+    run.refresh_from_db()
+    run.open_overrides = run.overrides.filter(state=WAITING).count()
+    run.save()
+
+
+def _checked(text: str) -> str:
+    if len(text) > MAX_REASON_LENGTH or "\0" in text:
+        raise InputError(f"a message must be text of at most {MAX_REASON_LENGTH:,} characters, with no NUL")
+    return text.encode(errors="replace").decode().strip()

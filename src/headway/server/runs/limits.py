@@ -1,0 +1,85 @@
+"""What tasks and days have used, and what they may use. Call these inside `locking.writing`."""
+
+import time
+from datetime import UTC, date, datetime
+
+from django.db.models import F, Sum
+
+from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
+from headway.core.money import MICRO
+from headway.journal.budgets import Limit
+from headway.server.accounts.models import Workspace
+from headway.server.runs.models import Share, SpendDay, Task
+
+DAY = 86_400
+# Totals stop here, so that no run of absurd figures can overflow a column and block its workspace.
+MOST = 10**18
+
+
+def day_of(at: float) -> date:
+    return datetime.fromtimestamp(at, UTC).date()
+
+
+def limits(workspace: Workspace, task: Task) -> list[Limit]:
+    """The limits that are set. A task may have less than its workspace allows, never more, until a person adds."""
+    policy, found = workspace.policy, []
+    if (cap := least(task.max_calls, policy.get("max_calls"))) is not None:
+        found.append(Limit(CALL_CAP, cap + task.added_calls, task.model_calls))
+    if (budget := least(task.budget, micro(policy.get("budget_usd")))) is not None:
+        found.append(Limit(BUDGET, budget + task.added_budget, task.cost))
+    if (daily := micro(policy.get("daily_budget_usd"))) is not None:
+        now = time.time()
+        today = workspace.days.filter(day=day_of(now)).first() or SpendDay()
+        settled = Share.objects.filter(task__workspace=workspace, settled_at__gte=now // DAY * DAY)
+        ahead_of_events = settled.aggregate(sum=Sum(F("cost") - F("cost_in_events"), default=0))["sum"]
+        found.append(Limit(DAILY_BUDGET, daily + today.added_budget, today.cost + ahead_of_events))
+    return found
+
+
+def least(*amounts: int | None) -> int | None:
+    return min((amount for amount in amounts if amount is not None), default=None)
+
+
+def micro(usd: float | None) -> int | None:
+    return None if usd is None else round(usd * MICRO)
+
+
+def add_to_day(workspace_id: int, day: date, **amounts: int) -> None:
+    row = SpendDay.objects.filter(workspace_id=workspace_id, day=day).first()
+    row = row or SpendDay(workspace_id=workspace_id, day=day)
+    add(row, **amounts)
+    row.save()
+
+
+def add(row: object, **amounts: int) -> None:
+    for name, amount in amounts.items():
+        setattr(row, name, min(getattr(row, name) + amount, MOST))
+
+
+def charge(task: Task, journal_id: int | None, cost: int, calls: int) -> None:
+    """Count events that have just been stored."""
+    if journal_id is None:
+        _add_to_task(task, cost, calls)
+        return
+    share = share_of(task, journal_id)
+    add(share, cost_in_events=cost, calls_in_events=calls)
+    set_share(task, share, share.cost, share.calls)
+
+
+def share_of(task: Task, journal_id: int) -> Share:
+    return task.shares.filter(journal_id=journal_id).first() or Share(task=task, journal_id=journal_id)
+
+
+def set_share(task: Task, share: Share, cost: int, calls: int) -> None:
+    """Save the share, which is never less than its events show, and move the task's totals by as much."""
+    cost, calls = max(cost, share.cost_in_events), max(calls, share.calls_in_events)
+    _add_to_task(task, cost - share.cost, calls - share.calls)
+    share.cost, share.calls = cost, calls
+    share.save()
+
+
+def _add_to_task(task: Task, cost: int, calls: int) -> None:
+    if cost or calls:
+        task.refresh_from_db(fields=("cost", "model_calls"))  # several runs may each have loaded the task
+        add(task, cost=cost, model_calls=calls)
+        task.save(update_fields=("cost", "model_calls"))

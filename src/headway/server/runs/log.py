@@ -1,0 +1,144 @@
+"""Stores a run's events, findings and override requests, each once, and keeps its totals up to date.
+
+Call these inside `locking.writing`, and save the run afterwards.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+
+from django.db import connection
+
+from headway.core import events, findings
+from headway.core.events import MODEL, RESUME, STEP_TYPES, TOOL, to_record
+from headway.core.findings import ACTIONS, FLAG, LIMITS
+from headway.server import hooks
+from headway.server.runs import limits, sparklines
+from headway.server.runs.models import GRANTED, WAITING, Finding, OverrideRequest, Run
+
+to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
+_GRANT_SECONDS = 15 * 60
+_IN_ONE_QUERY = 500
+
+
+def add_events(run: Run, offered: Sequence[events.Event]) -> int:
+    """Returns how many were new."""
+    new = unseen(run, offered)
+    if not new:
+        return 0
+    _insert([(run.pk, event.seq, event.cost or 0, to_json(to_record(event))) for event in new])
+    _count(run, new)
+    run.sparkline = sparklines.extended(run.sparkline, new)
+    run.last_seq = max(run.last_seq, new[-1].seq)
+    run.last_at = max(run.last_at, *(event.at for event in new))
+    if resumes := [event.at for event in new if event.type == RESUME]:
+        _note_resume(run, max(resumes))
+    if new[0].seq <= run.stuck_until and any(event.cost for event in new):
+        for finding in run.findings.exclude(action=FLAG):
+            if finding.evidence and finding.evidence[0] <= new[-1].seq and finding.evidence[-1] >= new[0].seq:
+                _count_as_stuck(run, finding)
+    return len(new)
+
+
+def unseen(run: Run, offered: Sequence[events.Event]) -> list[events.Event]:
+    """Those that are not stored yet, in order. Only late ones need to be looked up."""
+    by_seq = {event.seq: event for event in reversed(offered)}
+    late = [seq for seq in by_seq if seq <= run.last_seq]
+    for start in range(0, len(late), _IN_ONE_QUERY):
+        for seq in run.events.filter(seq__in=late[start : start + _IN_ONE_QUERY]).values_list("seq", flat=True):
+            del by_seq[seq]
+    return [by_seq[seq] for seq in sorted(by_seq)]
+
+
+def _insert(rows: list[tuple[int, int, int, str]]) -> None:
+    table = "runs_event (run_id, seq, cost, record)"
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.executemany(f"INSERT INTO {table} VALUES (%s, %s, %s, %s)", rows)
+            return
+        with connection.wrap_database_errors, cursor.copy(f"COPY {table} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+
+
+def _count(run: Run, new: list[events.Event]) -> None:
+    tools = [event for event in new if event.type == TOOL]
+    models = [event for event in new if event.type == MODEL]
+    calls = [event for event in models if not event.amends]
+    by_day: Counter[float] = Counter()
+    for event in models:
+        by_day[event.at // limits.DAY] += event.cost or 0
+    limits.add(
+        run,
+        steps=sum(event.type in STEP_TYPES for event in new),
+        tool_calls=len(tools),
+        errors=sum(bool(event.failure) and not event.denied for event in tools),
+        blocked=sum(event.denied for event in new),
+        model_calls=len(calls),
+        input_tokens=sum(event.input_tokens for event in models),
+        output_tokens=sum(event.output_tokens for event in models),
+        cost=by_day.total(),
+        unpriced_calls=sum(event.cost is None for event in calls),
+        estimated_calls=sum(event.estimated for event in models),
+    )
+    if models:
+        limits.charge(run.task, run.journal_id, by_day.total(), len(calls))
+    for day, cost in (+by_day).items():
+        limits.add_to_day(run.workspace_id, limits.day_of(day * limits.DAY), cost=cost)
+
+
+def _note_resume(run: Run, at: float) -> None:
+    run.resumed_at = max(run.resumed_at, at)
+    run.finding, run.worst_action = None, ""
+    for finding in run.findings.filter(at__gt=run.resumed_at):
+        _rank(run, finding)
+
+
+def add_finding(run: Run, finding: findings.Finding, number: int | None = None) -> Finding | None:
+    """The new row, or None if the journal's finding of that `number` is already stored."""
+    if number is not None and run.findings.filter(number=number).exists():
+        return None
+    row = run.findings.create(number=number, **finding._asdict())
+    if row.at > run.resumed_at:
+        _rank(run, row)
+    _count_as_stuck(run, row)
+    hooks.stored.send(Finding, instance=row)
+    return row
+
+
+def _rank(run: Run, finding: Finding) -> None:
+    def rank(each: Finding) -> tuple[int, float]:
+        return ACTIONS.index(each.action), each.at
+
+    if run.finding is None or rank(finding) >= rank(run.finding):
+        run.finding, run.worst_action = finding, finding.action
+
+
+def _count_as_stuck(run: Run, finding: Finding) -> None:
+    """Count the money in a finding's stretch, as `Story.stretches` defines that. No event counts twice."""
+    if finding.action == FLAG or finding.rule in LIMITS or not finding.evidence:
+        return
+    first, last = finding.evidence[0], finding.evidence[-1]
+    run.stuck_until = max(run.stuck_until, last)
+    uncounted = run.events.filter(seq__range=(first, last), cost__gt=0, stuck=False)
+    by_day: Counter[float] = Counter()
+    for row in uncounted:
+        by_day[row.as_core().at // limits.DAY] += row.cost
+    if by_day:
+        uncounted.update(stuck=True)
+    limits.add(run, stuck_cost=by_day.total())
+    for day, cost in by_day.items():
+        limits.add_to_day(run.workspace_id, limits.day_of(day * limits.DAY), stuck_cost=cost)
+
+
+def add_override(run: Run, code: str, rule: str, preview: str, at: float) -> None:
+    request = run.overrides.filter(code=code).first()
+    if request is None:
+        request = OverrideRequest(run=run, code=code, rule=rule, preview=preview)
+    elif request.state != GRANTED or at <= max(request.at, (request.decided_at or 0) + _GRANT_SECONDS):
+        return
+    # It is new, or the call was refused again after its grant had lapsed unused.
+    request.at, request.state, request.decided_by, request.decided_at = at, WAITING, "", None
+    request.save()
+    run.open_overrides += 1
+    hooks.stored.send(OverrideRequest, instance=request)

@@ -1,0 +1,256 @@
+"""Tasks, runs and what happens to them. Money is micro-dollars; times are seconds since the epoch, as in `core`.
+
+Write these only inside `locking.writing`. Reach them only from a workspace: `workspace.runs`, `run.findings`.
+"""
+
+import json
+import time
+
+from django.db import models
+
+from headway.core import events, findings, runs
+from headway.server.accounts.models import Workspace
+
+# Why a run needs a person, least first.
+CALM, FLAGGED, ASKING, HALTED = range(4)
+# Kinds of command, and what became of one.
+PAUSE, RESUME, STOP, ADD, GRANT = "pause", "resume", "stop", "add", "grant"
+PENDING, APPLIED, REFUSED = "pending", "applied", "refused"
+# An override request waits until it is granted or refused.
+WAITING, GRANTED = "waiting", "granted"
+
+PERSON = "person"
+
+
+class Journal(models.Model):
+    """One machine's journal. Whoever knows its `uid` can speak for its runs, so that is never shown."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="journals", db_index=False)
+    uid = models.TextField()
+    last_command = models.BigIntegerField(default=0)
+    seen_at = models.FloatField(default=time.time)  # when it last polled, to half a minute
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("workspace", "uid"), name="one_journal"),)
+
+
+class Task(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="tasks", db_index=False)
+    uid = models.TextField()
+    key = models.TextField(null=True)
+    title = models.TextField()
+    settings = models.JSONField(default=dict)
+    budget = models.BigIntegerField(null=True)
+    max_calls = models.BigIntegerField(null=True)
+    added_budget = models.BigIntegerField(default=0)
+    added_calls = models.BigIntegerField(default=0)
+    cost = models.BigIntegerField(default=0)
+    model_calls = models.BigIntegerField(default=0)
+    created_at = models.FloatField(default=time.time)
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("workspace", "uid"), name="one_task"),
+            models.UniqueConstraint(fields=("workspace", "key"), name="one_task_for_a_key"),
+        )
+
+
+class Share(models.Model):
+    """What one journal has used of a task. Reservations and events both tell; the larger figure counts, once."""
+
+    task = models.ForeignKey(Task, models.CASCADE, related_name="shares", db_index=False)
+    journal = models.ForeignKey(Journal, models.CASCADE, related_name="shares")
+    cost = models.BigIntegerField(default=0)
+    calls = models.BigIntegerField(default=0)
+    cost_in_events = models.BigIntegerField(default=0)
+    calls_in_events = models.BigIntegerField(default=0)
+    settled_at = models.FloatField(default=0, db_index=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("task", "journal"), name="one_share"),)
+
+
+class Run(models.Model):
+    """It has the fields of `core.runs.Run`, all kept up to date as events arrive."""
+
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="runs", db_index=False)
+    uid = models.TextField()  # for addresses and pages: `local_id`, with a suffix if another run has taken that
+    journal = models.ForeignKey(Journal, models.CASCADE, null=True, related_name="runs", db_index=False)  # or HTTP
+    local_id = models.TextField()
+    task = models.ForeignKey(Task, models.CASCADE, related_name="runs")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    awaited_parent = models.TextField(null=True, db_index=True)  # the id of a parent that has not arrived yet
+    title = models.TextField()
+    agent = models.TextField(default="")
+    project = models.TextField(default="")
+    mode = models.TextField(default="observe")
+    settings = models.JSONField(default=dict)
+
+    state = models.TextField(default=runs.RUNNING)
+    reason = models.TextField(default="")  # mostly empty, as it may hold previews: use `stories.reasons`
+    halted_for = models.TextField(default="")  # a rule, or "person"
+    held = models.TextField(default="")  # "paused" or "stopped", from when that is asked for here until a resume is
+    outcome = models.TextField(null=True)
+    waiting = models.BooleanField(default=False)  # for its user, so that its quiet is not silence
+    message = models.TextField(default="")  # waits for an HTTP client
+    started_at = models.FloatField()
+    last_at = models.FloatField()
+    resumed_at = models.FloatField(default=0)
+    row_seq = models.BigIntegerField(default=0)  # `last_seq` of the newest row that its journal has sent
+    last_seq = models.BigIntegerField(default=0)
+
+    steps = models.BigIntegerField(default=0)
+    tool_calls = models.BigIntegerField(default=0)
+    model_calls = models.BigIntegerField(default=0)
+    errors = models.BigIntegerField(default=0)
+    blocked = models.BigIntegerField(default=0)
+    input_tokens = models.BigIntegerField(default=0)
+    output_tokens = models.BigIntegerField(default=0)
+    cost = models.BigIntegerField(default=0)
+    unpriced_calls = models.BigIntegerField(default=0)
+    estimated_calls = models.BigIntegerField(default=0)
+    stuck_cost = models.BigIntegerField(default=0)
+    stuck_until = models.BigIntegerField(default=0)  # the last seq of any stuck stretch
+    sparkline = models.JSONField(default=dict)  # see `sparklines`
+
+    # The latest of the strongest findings since the run was last resumed.
+    finding = models.ForeignKey("Finding", models.SET_NULL, null=True, related_name="+")
+    worst_action = models.TextField(default="")
+    open_overrides = models.IntegerField(default=0)
+    attention = models.SmallIntegerField(default=CALM)
+
+    NEEDIEST_FIRST = ("-attention", "-last_at", "-id")
+
+    class Meta:
+        constraints = (
+            models.UniqueConstraint(fields=("workspace", "uid"), name="one_run"),
+            models.UniqueConstraint(fields=("journal", "local_id"), name="one_run_in_a_journal"),
+        )
+        indexes = (
+            models.Index(fields=("workspace", "-attention", "-last_at", "-id"), name="neediest_runs"),
+            models.Index(fields=("workspace", "local_id"), name="runs_by_local_id"),
+            models.Index(fields=("workspace", "-id"), name="newest_runs"),
+        )
+
+    def save(self, **options: object) -> None:  # type: ignore[override]
+        if self.state == runs.PAUSED:
+            self.attention = HALTED
+        elif self.open_overrides and self.state != runs.STOPPED:
+            self.attention = ASKING
+        else:
+            self.attention = FLAGGED if self.worst_action and self.state == runs.RUNNING else CALM
+        super().save(**options)  # type: ignore[arg-type]
+
+    def as_core(self) -> runs.Run:
+        """Select `task` and `parent` with the run, or this asks for each."""
+        parent = self.parent
+        halted_by = None
+        if self.state in (runs.PAUSED, runs.STOPPED):
+            with_parent = parent is not None and (parent.state, parent.halted_for) == (self.state, self.halted_for)
+            halted_by = parent.uid if parent and with_parent else self.uid
+        ids = {"id": self.uid, "task_id": self.task.uid, "parent_id": parent and parent.uid, "halted_by": halted_by}
+        return runs.Run._make(ids[name] if name in ids else getattr(self, name) for name in runs.Run._fields)
+
+
+class Event(models.Model):
+    pk = models.CompositePrimaryKey("run", "seq")
+    # Checking the key would cost Postgres a query for each event. Django still deletes a run's events with it.
+    run = models.ForeignKey(Run, models.CASCADE, related_name="events", db_index=False, db_constraint=False)
+    seq = models.BigIntegerField()
+    cost = models.BigIntegerField()
+    stuck = models.BooleanField(db_default=False)  # its cost has been counted as stuck
+    record = models.TextField()  # JSON, from `core.events.to_record`
+
+    def as_core(self) -> events.Event:
+        return events.from_record(json.loads(self.record))
+
+
+class Finding(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="findings", db_index=False)
+    number = models.BigIntegerField(null=True)  # its id in the journal; None for one that the service made
+    rule = models.TextField()
+    action = models.TextField()
+    step = models.BigIntegerField()
+    evidence = models.JSONField()
+    params = models.JSONField()
+    enforced = models.BooleanField()
+    spent = models.BigIntegerField()
+    at = models.FloatField()
+    feedback = models.TextField(default="")  # a person's verdict on it
+    feedback_by = models.TextField(default="")
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("run", "number"), name="one_finding"),)
+
+    def as_core(self) -> findings.Finding:
+        finding = findings.Finding._make(getattr(self, name) for name in findings.Finding._fields)
+        return finding._replace(evidence=tuple(self.evidence))
+
+
+class OverrideRequest(models.Model):
+    """A call that the guard refused, and that a person may permit once."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="overrides", db_index=False)
+    code = models.TextField()
+    rule = models.TextField()
+    preview = models.TextField(default="")  # empty unless previews are shared
+    at = models.FloatField()
+    state = models.TextField(default=WAITING)
+    decided_by = models.TextField(default="")
+    decided_at = models.FloatField(null=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("run", "code"), name="one_override_request"),)
+
+
+class Command(models.Model):
+    """What someone asked of a run. A journal applies it; for an HTTP run the service does, at once."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="commands")
+    journal = models.ForeignKey(Journal, models.CASCADE, null=True, related_name="commands", db_index=False)
+    number = models.BigIntegerField(default=0)  # counts up within the journal
+    kind = models.TextField()
+    message = models.TextField(default="")
+    budget = models.BigIntegerField(default=0)
+    calls = models.BigIntegerField(default=0)
+    code = models.TextField(default="")
+    asked_by = models.TextField()
+    asked_at = models.FloatField(default=time.time)
+    state = models.TextField(default=PENDING)
+    detail = models.TextField(default="")  # why the journal refused it
+    answered_at = models.FloatField(null=True)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("journal", "number"), name="one_command"),)
+
+
+class SpendDay(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="days", db_index=False)
+    day = models.DateField()  # in UTC
+    cost = models.BigIntegerField(default=0)
+    stuck_cost = models.BigIntegerField(default=0)  # the part of `cost` that fell inside stuck stretches
+    added_budget = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("workspace", "day"), name="one_day"),)
+
+
+class Reservation(models.Model):
+    """Money held for a model call in flight."""
+
+    journal = models.ForeignKey(Journal, models.CASCADE, related_name="reservations", db_index=False)
+    uid = models.TextField()
+    task = models.ForeignKey(Task, models.CASCADE, related_name="reservations")
+    amount = models.BigIntegerField()
+    caller = models.TextField(default="")
+    expires_at = models.FloatField()
+
+    class Meta:
+        constraints = (models.UniqueConstraint(fields=("journal", "uid"), name="one_reservation"),)
+
+
+class Snapshot(models.Model):
+    """The state of the rules for an HTTP run. It can be rebuilt from the events."""
+
+    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="snapshot")
+    state = models.TextField()

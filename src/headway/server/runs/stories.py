@@ -1,0 +1,104 @@
+"""Reads runs back for people. Sentences are written here, from what the service was sent."""
+
+import json
+from collections.abc import Iterable, Sequence
+
+from headway.core import events, findings
+from headway.core.findings import PAUSE
+from headway.core.runs import PAUSED, STOPPED
+from headway.report import sentences
+from headway.report.story import Story
+from headway.server.runs.models import PERSON, Event, Finding, Run
+
+_IN_ONE_QUERY = 500
+
+
+def family(run: Run) -> list[Run]:
+    """The run and all its descendants, parents first."""
+    members, level = {run.pk: run}, [run.pk]
+    while level:
+        children = [
+            child
+            for start in range(0, len(level), _IN_ONE_QUERY)
+            for child in Run.objects.filter(parent__in=level[start : start + _IN_ONE_QUERY]).order_by("pk")
+            if child.pk not in members
+        ]
+        for child in children:
+            child.parent, members[child.pk] = members[child.parent_id], child
+        level = [child.pk for child in children]
+    return list(members.values())
+
+
+def load_events(run: Run, after: int = 0, last: int | None = None) -> list[events.Event]:
+    """The run's events after a seq, oldest first; at most the `last` so many, if that is given."""
+    records = run.events.filter(seq__gt=after).order_by("-seq").values_list("record", flat=True)[:last]
+    return [events.from_record(record) for record in json.loads(f"[{','.join(reversed(list(records)))}]")]
+
+
+def load_story(run: Run, last: int | None = None) -> Story:
+    """The run with its findings and sub-agents. With `last`, each has only its latest events, and all evidence."""
+    stories: dict[int | None, Story] = {}
+    members = family(run)
+    told = reasons(members)
+    for member in members:
+        rows = list(member.findings.order_by("at", "pk"))
+        shown = load_events(member, last=last)
+        evidence = _evidence(rows)
+        if last is not None:
+            by_seq = {event.seq: event for group in (shown, *evidence) for event in group}
+            shown = [by_seq[seq] for seq in sorted(by_seq)]
+        found = [_tellable(row.as_core(), its) for row, its in zip(rows, evidence, strict=True)]
+        core = member.as_core()._replace(reason=told[member.pk] if member.state in (PAUSED, STOPPED) else "")
+        stories[member.pk] = Story(core, shown, found, [])
+        if member is not run:
+            stories[member.parent_id].children.append(stories[member.pk])
+    return stories[run.pk]
+
+
+def reason(finding: Finding) -> str:
+    return finding_reasons([finding])[0]
+
+
+def finding_reasons(rows: Sequence[Finding]) -> list[str]:
+    return [_sentence(row.as_core(), evidence) for row, evidence in zip(rows, _evidence(rows), strict=True)]
+
+
+def reasons(runs: Iterable[Run]) -> dict[int, str]:
+    """By primary key: why each run is halted, or else its strongest finding, or "". Select `finding` with the runs."""
+    told, found = {}, []
+    for run in runs:
+        is_halted = run.state in (PAUSED, STOPPED)
+        if is_halted and (run.reason or run.halted_for == PERSON):
+            told[run.pk] = run.reason or f"A person {run.state} the run."
+        elif run.finding and (not is_halted or run.finding.action == PAUSE):
+            found.append(run.finding)
+        elif is_halted:
+            told[run.pk] = f"It was {run.state} with its parent." if run.parent_id else f"The run is {run.state}."
+        else:
+            told[run.pk] = ""
+    return told | dict(zip((finding.run_id for finding in found), finding_reasons(found), strict=True))
+
+
+def _evidence(rows: Sequence[Finding]) -> list[list[events.Event]]:
+    wanted = sorted({(row.run_id, seq) for row in rows for seq in row.evidence})
+    stored = {}
+    for start in range(0, len(wanted), _IN_ONE_QUERY):
+        some = wanted[start : start + _IN_ONE_QUERY]
+        query = f"""SELECT runs_event.* FROM (VALUES {", ".join(["(%s, %s)"] * len(some))}) AS wanted
+            JOIN runs_event ON run_id = wanted.column1 AND seq = wanted.column2"""
+        for event in Event.objects.raw(query, [number for pair in some for number in pair]):
+            stored[event.run_id, event.seq] = event.as_core()
+    return [[stored[row.run_id, seq] for seq in row.evidence if (row.run_id, seq) in stored] for row in rows]
+
+
+def _sentence(finding: findings.Finding, evidence: list[events.Event]) -> str:
+    return sentences.reason(finding, evidence if _tellable(finding, evidence).evidence else ())
+
+
+def _tellable(finding: findings.Finding, evidence: list[events.Event]) -> findings.Finding:
+    """The finding, without its evidence if that does not fit its rule: it may be incomplete, or made up."""
+    try:
+        sentences.reason(finding, evidence)
+    except (LookupError, TypeError, ValueError):
+        return finding._replace(evidence=())
+    return finding

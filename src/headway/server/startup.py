@@ -1,0 +1,105 @@
+"""Starts Django, migrates and serves. Importing this needs none of the `server` extra."""
+
+import os
+import socket
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from headway.core.errors import HeadwayError, InputError
+from headway.core.text import printable
+
+_MIGRATION_LOCK = int.from_bytes(b"headway")
+_THREADS = 8  # in each process; each keeps a database connection
+
+
+def setup() -> None:
+    """Read the settings and load the models."""
+    if not all(map(find_spec, ("django", "ninja", "dj_database_url", "whitenoise", "granian", "psycopg"))):
+        raise HeadwayError("the service needs more packages; install them with: pip install 'agent-headway[server]'")
+    import django
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "headway.server.settings"
+    django.setup(set_prefix=False)
+
+
+def migrate() -> None:
+    """Bring the database up to date. Of several replicas that start at once, one does it while the others wait."""
+    from django.core.management import call_command
+    from django.db import Error, connection
+
+    try:
+        with _postgres_lock() if connection.vendor == "postgresql" else _sqlite_lock():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    except (Error, sqlite3.Error) as error:
+        raise HeadwayError(f"the service's database cannot be used: {printable(str(error))}") from None
+    finally:
+        connection.close()
+
+
+@contextmanager
+def _postgres_lock() -> Iterator[None]:
+    from django.db import connections
+
+    # An open transaction on a second connection holds the lock, which works through a transaction pooler too.
+    with closing(connections.create_connection("default")) as holder, holder.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+        yield
+
+
+@contextmanager
+def _sqlite_lock() -> Iterator[None]:
+    from django.db import connection
+
+    with closing(sqlite3.connect(f"{connection.settings_dict['NAME']}.lock", timeout=600)) as holder:
+        holder.execute("BEGIN EXCLUSIVE")
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA journal_mode = WAL")
+        yield
+
+
+def free_port(host: str, port: int) -> int:
+    """The port, once it is seen to be free, or any free one for 0. The server would share a busy port in silence."""
+    try:
+        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        raise InputError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+
+
+def serve(host: str, port: int, workers: int = 1) -> None:
+    """Serve until the process is told to end. `host` is an IP address."""
+    from django.db import connections
+    from granian.constants import HTTPModes, Interfaces
+    from granian.log import LogLevels
+    from granian.server import Server
+
+    connections.close_all()  # a connection must not cross a fork
+    Server(
+        f"{__name__}:_application",
+        factory=True,
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=workers,
+        blocking_threads=_THREADS,
+        # This counts open connections, and every machine that syncs keeps one.
+        backlog=4_096,
+        backpressure=4_096,
+        log_level=LogLevels.error,
+        respawn_failed_workers=True,
+        workers_kill_timeout=5,
+    ).serve()
+
+
+def _application() -> Callable[..., Any]:
+    from headway.server import hooks
+    from headway.server.wsgi import application
+
+    hooks.serving.send(None)
+    return application

@@ -1,0 +1,24 @@
+"""The entry point for any WSGI host. It does not migrate: run `headway migrate` first."""
+
+from collections.abc import Iterable
+from io import BytesIO
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from django.conf import settings
+from django.core.handlers.wsgi import WSGIHandler
+
+from headway.server.startup import setup
+
+setup()
+_django = WSGIHandler()
+
+
+def application(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+    # Django takes a body of unstated length to be empty, and many HTTP clients send theirs in chunks.
+    if not environ.get("CONTENT_LENGTH") and "chunked" in environ.get("HTTP_TRANSFER_ENCODING", "").lower():
+        body = environ["wsgi.input"].read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+        environ.update({"wsgi.input": BytesIO(body), "CONTENT_LENGTH": str(len(body))})
+    return _django(environ, start_response)
+
+
+app = application  # the name that some serverless hosts look for
