@@ -116,7 +116,7 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         )""",
         """CREATE TABLE audit_chains (
             path TEXT PRIMARY KEY, chain TEXT NOT NULL, lines INTEGER NOT NULL, head TEXT NOT NULL
-        )""",
+        ) WITHOUT ROWID""",
     ),
 )
 
