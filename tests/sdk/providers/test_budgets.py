@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager
 import mock_provider
 import pytest
 from mock_provider import Reply
-from provider_calls import CALLS, ask, reservations
+from provider_calls import CALLS, COSTS_1000, ask, call, calls_until_paused, in_flight, reservations, spent
 
 from headway import SupervisedRun, SupervisorPaused
 from headway.core.errors import InputError
@@ -21,7 +21,6 @@ from headway.journal import budgets
 
 PRICES = {"test": {"input": 1, "output": 1}}
 CALLERS = 32
-COSTS_1000 = Reply(input_tokens=100, output_tokens=900)
 
 # One call loads what is lazy, and then each caller is forked. Each makes its own run under the shared task.
 PROCESSES = f"""
@@ -56,39 +55,6 @@ def start(client, provider):
         return SupervisedRun(client, client.create_task("Limited", policy={"prices": PRICES, **dict(policy)}, **limits))
 
     return start
-
-
-def call(model, /, **changes):
-    return ask("openai", model, **{"model": "test", "max_tokens": 1000, **changes})
-
-
-def calls_until_paused(model, **changes):
-    for made in range(200):
-        try:
-            call(model, **changes)
-        except SupervisorPaused:
-            return made
-    raise AssertionError("never paused")
-
-
-def spent(client):
-    with client._journal.reading() as db:
-        return db.execute("SELECT total(cost), total(model_calls) FROM tasks").fetchone()
-
-
-@contextmanager
-def in_flight(provider, model, /, **changes):
-    """One call that is answered only when the block ends."""
-    hold, sent = threading.Event(), len(provider.requests)
-    provider.script(COSTS_1000._replace(hold=hold))
-    with ThreadPoolExecutor() as pool:
-        pending = pool.submit(call, model, **changes)
-        try:
-            provider.wait_for_requests(sent + 1)
-            yield pool
-        finally:
-            hold.set()
-    pending.result()
 
 
 @pytest.fixture(params=["threads", "tasks", "processes"])
