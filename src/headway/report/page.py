@@ -55,7 +55,7 @@ def render_page(stories: Sequence[Story], *, note: str = "") -> str:
 @cache
 def style_sheet() -> str:
     """The CSS for the page and for each of its fragments."""
-    return files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+    return files(__package__).joinpath("static/report.css").read_text(encoding="utf-8")
 
 
 def _tally(stories: Sequence[Story]) -> str:

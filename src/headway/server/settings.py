@@ -98,6 +98,7 @@ TEMPLATES = [
 ]
 # Static files are served straight from the installed package, so there is no step that collects them.
 STATIC_URL = "/static/"
+STATICFILES_DIRS = [os.path.join(os.path.dirname(os.path.dirname(__file__)), "report", "static")]
 WHITENOISE_USE_FINDERS = True
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.ScryptPasswordHasher"]
