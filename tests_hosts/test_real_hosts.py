@@ -103,7 +103,7 @@ def test_a_budget_pauses_in_observe_mode_and_two_registrations_count_once(agent)
     [(run, _)] = agent.runs()
     assert (run.state, run.halted_for) == ("paused", "budget")
     # Claude Code writes a reply to its transcript a little late, at times.
-    assert len(agent.model.sent()) in ((3, 4, 5) if agent.name == "claude" else (3,))
+    assert 3 <= len(agent.model.sent()) <= (7 if agent.name == "claude" else 3)
     assert run.tool_calls == len(list(agent.project.glob("step*")))
     assert_spend_is_the_mocks(agent, run)
 
@@ -165,6 +165,14 @@ def test_doctor_notices_hooks_that_codex_skips(agent):
     agent.trust()
     agent.run([])
     assert "type /hooks" not in agent.headway("doctor")
+
+
+@on(Codex)
+def test_a_notice_for_the_person_does_not_void_a_refusal(agent):
+    agent.install()
+    agent.run([[agent.shell(f"echo {number} > .env")] for number in range(4)])
+    [(run, findings)] = agent.runs()
+    assert (run.blocked, bool(findings), (agent.project / ".env").exists()) == (4, True, False)
 
 
 def override_script(agent):

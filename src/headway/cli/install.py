@@ -12,7 +12,7 @@ from headway.core.policy import ENFORCE, make_policy
 from headway.core.settings import layered
 from headway.core.text import printable
 from headway.hosts import HOSTS, registration
-from headway.hosts.hook import read_options
+from headway.hosts.serving import read_options
 
 _TO_DO = {
     "claude": "Start a new Claude Code session.",
@@ -74,6 +74,7 @@ def run(arguments: argparse.Namespace) -> int:
     if host == "codex":
         print(_CODEX_LIMIT)
     if arguments.project:
+        print("In this project it takes the place of a hook in your own settings, and of that hook's options.")
         print("That file now names paths on this machine, so keep the change out of version control.")
     print(f"Next: {_TO_DO[host]}{_TO_DO_IN_PROJECT.get(host, '') * arguments.project} Then run `headway doctor`.")
     for warning in config.warnings:

@@ -13,16 +13,14 @@ from typing import NamedTuple
 from headway.core.errors import InputError
 from headway.core.text import preview
 from headway.hosts import HOSTS, registration, settings_file
-from headway.hosts.hook import host_module
 from headway.hosts.registration import Registration
+from headway.hosts.serving import host_module
 from headway.journal import Journal
 from headway.transcripts import find_histories
 
 OK, NOTE, PROBLEM = "ok", "note", "problem"
 
 _PROBE_SECONDS = 60
-# A host may write to its transcript for a little while after its last hook.
-_SLACK_SECONDS = 60
 _WHY_SILENT = {
     "claude": "--bare and --safe-mode skip hooks, and so does a settings file that Claude Code finds invalid",
     "codex": "Codex skips hooks until they are trusted: type /hooks in it",
@@ -147,26 +145,28 @@ def _switched_off(host: str, user_file: str, project: str) -> Iterator[str]:
 
 
 def _has_fired(host: str, journal: Journal, since: float, only_project: str | None) -> tuple[str, str]:
-    last = 0.0
-    if journal.exists():
-        query = "SELECT max(last_at) FROM runs WHERE agent = ? AND coalesce(?, project) = project"
-        with journal.reading() as db:
-            last = db.execute(query, (host_module(host).AGENT, only_project)).fetchone()[0] or 0.0
+    query = "SELECT id, last_at FROM runs WHERE agent = ? AND coalesce(?, project) = project"
+    with journal.reading() as db:
+        runs = dict(db.execute(query, (host_module(host).AGENT, only_project)).fetchall())
+    last = max(runs.values(), default=0.0)
     # Sessions in other projects say nothing about one project's hooks.
-    worked = _last_session(host) if only_project is None else 0.0
-    if worked > since and worked > last + _SLACK_SECONDS:
-        return PROBLEM, f"{HOSTS[host]} ran at {_clock(worked)} and did not call the hook. {_WHY_SILENT[host]}"
+    worked, transcript = _last_session(host) if only_project is None else (0.0, "")
+    # A transcript is named for its session; Gemini CLI's, for the start of the id.
+    is_known = any((run_id[:8] if host == "gemini" else run_id) in transcript for run_id in runs)
+    if worked > max(since, last) and not is_known:
+        why = f"{_WHY_SILENT[host]}. A session that began before the install needs a restart"
+        return PROBLEM, f"{HOSTS[host]} ran at {_clock(worked)} and did not call the hook. {why}"
     if last > since:
         return OK, f"{HOSTS[host]} last called the hook at {_clock(last)}"
     return NOTE, f"{HOSTS[host]} has not called the hook since its settings changed; start a session, then check again"
 
 
-def _last_session(host: str) -> float:
-    """When the host last wrote to a session's transcript."""
+def _last_session(host: str) -> tuple[float, str]:
+    """When the host last wrote to a session's transcript, and that file's name."""
     folder = os.path.dirname(registration.settings_path(host, None))
     folder = os.path.join(os.path.dirname(folder) if host == "pi" else folder, "")
-    histories = find_histories(os.path.expanduser("~"), os.environ)
-    return max((os.path.getmtime(path) for path in histories if path.startswith(folder)), default=0.0)
+    paths = (path for path in find_histories(os.path.expanduser("~"), os.environ) if path.startswith(folder))
+    return max(((os.path.getmtime(path), os.path.basename(path)) for path in paths), default=(0.0, ""))
 
 
 def _clock(moment: float) -> str:

@@ -41,6 +41,8 @@ def write(moment: Moment, answer: Answer) -> dict[str, object]:
     if moment.event == "SessionEnd":
         return {}
     stop = moments.stop_output(answer) if moment.kind in (moments.PROMPT, moments.TURN_END) else {}
+    if answer.halt and moment.call:
+        answer = answer._replace(notice=answer.halt)
     return stop | moments.specific_output(moment, answer)
 
 

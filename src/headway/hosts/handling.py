@@ -75,8 +75,7 @@ class Handling:
             if session.stored(child.run_id) is None:
                 child.start()
             self._meter(child, path)
-            if moment.kind == moments.TURN_END:
-                self._end_child(child)
+            self._end_child(child)  # one that is still at work reopens its run with its next event
         if self._host == "codex":
             from headway.hosts.codex import failed_patches
 
@@ -110,7 +109,9 @@ class Handling:
             with contained():
                 turn = self.supervisor.state().turn
                 when = batches.end_call(self._session, self._run_id, finished, turn, is_second_word)
-            if when is not None and finished.result is not None:
+            if finished.result is None:
+                self.supervisor.wait_for_user()  # who has broken in; no event marks the end of such a turn
+            elif when is not None:
                 self._heard(self.supervisor.after_tool(finished.call, finished.result, when))
 
     def _meter(self, supervisor: Supervisor, path: str) -> None:
@@ -142,9 +143,13 @@ class Handling:
             decision = gate or self.supervisor.state()
         if moment.kind not in (moments.BETWEEN_BATCHES, moments.END):
             self._notices += (f"Headway: {warning}" for warning in self._session.unsaid_warnings())
-        notice, halt = "\n".join(self._notices), ""
-        if decision.halted:
-            halt = self._halt_text(decision)
+        if moment.kind == moments.PROMPT and self._session.stored(self._run_id) is None:
+            self._notices.append("Headway cannot write its journal, so only the guard is on. Run `headway doctor`.")
+        halt = self._halt_text(decision) if decision.halted else ""
+        if halt and moment.kind == moments.START and not moment.agent:
+            self._notices.append(halt)
+        notice = "\n".join(self._notices)
+        if halt:
             for_model, code = f"{halt} {_TO_MODEL}", ""
         elif refusal:
             for_model, code = "\n".join(filter(None, (refusal.message, decision.nudge))), refusal.code

@@ -35,7 +35,7 @@ def meter(session: Session, supervisor: Supervisor, host: str, path: str) -> Ite
     messages, end = read_usage(host, path, offset)
     for message in messages:
         # Kept for the whole session, since a sub-agent's transcript may repeat its parent's replies.
-        with session.changing(session.id, f"reply {message.message_id}") as note:
+        with session.changing(session.id, f"reply {message.message_id or message.at}") as note:
             is_new, charged = not note, note.get("counts", [0] * _COUNTS)
             note["counts"] = list(map(max, charged, message.usage[:_COUNTS]))
         growth = {name: now - before for name, now, before in zip(Usage._fields, note["counts"], charged, strict=False)}

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from headway.core.config import read_text
 from headway.core.errors import InputError
 from headway.hosts import settings_file
-from headway.hosts.hook import host_module
+from headway.hosts.serving import host_module
 from headway.hosts.settings_file import Json
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
@@ -23,8 +23,8 @@ _USER_FILES = {
     "gemini": ("GEMINI_CLI_HOME", "~", ".gemini/settings.json"),
     "pi": ("PI_CODING_AGENT_DIR", "~/.pi/agent", "extensions/headway.ts"),
 }
-# An installed hook, or one that a person wrote by hand.
-_OURS = r"""(?<![\w-])headway(?:\.exe|[/\\]hosts[/\\]entry\.py)?['"]? +['"]?hook['"]? +['"]?(?:claude|codex|gemini)\b"""
+# An installed hook, or one that a person wrote by hand and that does nothing else.
+_OURS = r"""headway[/\\]hosts[/\\]entry\.py['"]? hook |^(\S*[/\\]|\S*python\S* -m )?headway hook \w+[\w .=-]*$"""
 _PI_COMMAND = r"(?m)^(const COMMAND: string\[\] = )(\[.*\]);$"
 
 
@@ -61,6 +61,10 @@ def install(host: str, path: str, flags: list[str]) -> bool:
     for event in host_module(host).EVENTS:
         handler = {"type": "command", "command": command, "timeout": _timeout(host, event)}
         groups = _groups(hooks, event, path)
+        if f"headway hook {host}" in json.dumps(_without_ours(groups)):
+            raise InputError(
+                f"{path}: a {event} hook of yours calls Headway, so calls would count twice; remove it first"
+            )
         # Codex trusts a hook by its place in the list, so ours keeps the one it has.
         own = next((group for group in groups if _is_only_ours(group)), None)
         hooks[event] = _without_ours(groups, keep=own)

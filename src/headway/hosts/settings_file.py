@@ -38,9 +38,10 @@ def load(path: str) -> Json:
 
 
 def save(path: str, settings: Json) -> bool:
-    """Write the settings with the indentation that the file has."""
-    indent = re.search(r'(?m)^[ \t]+(?=")', text_of(path))
-    return replace(path, json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + "\n")
+    """Write the settings with the indentation and the ending that the file has."""
+    source = text_of(path)
+    indent, ending = re.search(r'(?m)^[ \t]+(?=")', source), "" if source.endswith("}") else "\n"
+    return replace(path, json.dumps(settings, indent=indent[0] if indent else 2, ensure_ascii=False) + ending)
 
 
 def replace(path: str, text: str) -> bool:

@@ -1,0 +1,152 @@
+import json
+import os
+import time
+from pathlib import Path
+
+import pytest
+
+from headway.cli import main
+from headway.hosts import HOSTS, registration
+
+THEIRS = {
+    "model": "café \ud83d",
+    "hooks": {
+        "SessionStart": [{"matcher": "startup", "hooks": [{"type": "command", "command": "make headway-docs"}]}],
+        "Notification": [],
+    },
+}
+
+
+@pytest.fixture
+def say(capsys):
+    def run(*arguments, status=0):
+        assert main(list(arguments)) == status
+        return "".join(capsys.readouterr())
+
+    return run
+
+
+def settings(name, text=None):
+    path = Path(registration.settings_path(name, None))
+    if text is not None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode(errors="backslashreplace"))
+    return path
+
+
+@pytest.mark.parametrize("name", ["claude", "codex", "gemini"])
+@pytest.mark.parametrize(("indent", "newline", "ending"), [(2, "\n", "\n"), ("\t", "\r\n", "")])
+def test_installing_twice_and_uninstalling_leaves_the_file_as_it_was(say, name, indent, newline, ending):
+    path = settings(name, (json.dumps(THEIRS, indent=indent, ensure_ascii=False) + ending).replace("\n", newline))
+    before = path.read_bytes()
+    assert "Mode: observe" in say("install", name)
+    once = path.read_bytes()
+    assert json.loads(once)["hooks"]["SessionStart"][0] == THEIRS["hooks"]["SessionStart"][0]
+    assert "Already installed" in say("install", name)
+    assert path.read_bytes() == once
+    say("uninstall", name)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", HOSTS)
+@pytest.mark.parametrize("place", [(), ("--project",)])
+def test_options_are_replaced_and_doctor_follows(say, name, place):
+    path = registration.settings_path(name, os.getcwd() if place else None)
+    say("install", name, *place, "--budget", "100")
+    said = say("install", name, *place, "--enforce", "--budget", "2.5")
+    assert "Mode: enforce" in said and "$2.50" in said and ("type /hooks" in said) == (name == "codex")
+    assert registration.find(name, path).arguments == [name, *place, "--enforce", "--budget", "2.5"]
+    assert "100 " not in Path(path).read_text()
+    assert "refused a trial write" in say("doctor")
+    say("uninstall", name, *place)
+    assert not os.path.exists(path)
+    assert "no hook is installed" in say("doctor", status=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n"a": 1,\n}', "line 3"),
+        ('{\n// mine\n"a": 1}', "line 2: a comment"),
+        ('{"a": 1, "a": 2}', "stands twice"),
+        ("[]", "not a JSON object"),
+        ('{"hooks": []}', "hooks are not"),
+        ('{"hooks": {"Stop": {}}}', "hooks.Stop"),
+        ('{"hooks": {"Stop": [{"hooks": [{"command": "backup && headway hook claude"}]}]}}', "count twice"),
+        ("[" * 100_000, "recursion"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_file_that_cannot_be_kept_whole_is_refused(say, text, cause):
+    path = settings("claude", text)
+    assert cause in say("install", "claude", status=2)
+    assert path.read_text() == text
+
+
+def test_anothers_extension_is_not_overwritten(say):
+    path = settings("pi", "// mine")
+    for command in ("install", "uninstall"):
+        assert "not Headway's" in say(command, "pi", status=2)
+    assert path.read_text() == "// mine"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_linked_file_keeps_its_link_and_mode(say, tmp_path, encoding):
+    real = tmp_path / "dotfiles.json"
+    real.write_text('{"model": "é"}', encoding=encoding)
+    real.chmod(0o640)
+    settings("claude").parent.mkdir()
+    settings("claude").symlink_to(real)
+    say("install", "claude")
+    assert (json.loads(real.read_text("utf-8"))["model"], real.stat().st_mode & 0o777) == ("é", 0o640)
+    assert "entry.py" in real.read_text()
+
+
+def test_a_hook_written_by_hand_is_replaced_and_its_neighbour_kept(say):
+    group = {"matcher": "Bash", "hooks": [{"command": "/opt/bin/headway hook claude --enforce"}, {"command": "lint"}]}
+    path = settings("claude", json.dumps({"hooks": {"PreToolUse": [group]}}))
+    say("install", "claude")
+    theirs, ours = json.loads(path.read_text())["hooks"]["PreToolUse"]
+    assert (theirs, list(ours)) == ({"matcher": "Bash", "hooks": [{"command": "lint"}]}, ["hooks"])
+
+
+def test_a_hosts_own_variable_moves_its_settings(say, monkeypatch, tmp_path):
+    monkeypatch.setenv("CODEX_HOME", str(tmp_path))
+    say("install", "codex")
+    assert (tmp_path / "hooks.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        ('"PostToolBatch"', '"Other"', "lacks PostToolBatch"),
+        ("/python ", "/gone ", "does not work"),
+        ('{\n  "hooks"', '{"disableAllHooks": true, "hooks"', "switches all hooks off"),
+        ('{\n  "hooks"', '{,"hooks"', "not valid JSON"),
+    ],
+)
+def test_doctor_names_what_is_broken(say, old, new, problem):
+    say("install", "claude")
+    settings("claude", settings("claude").read_text().replace(old, new))
+    report = json.loads(say("doctor", "--json", status=1))
+    [message] = [check["message"] for check in report["checks"] if check["status"] == "problem"]
+    assert problem in message
+
+
+def test_doctor_runs_no_command_from_a_projects_settings(say, tmp_path):
+    say("install", "claude", "--project")
+    path = Path(".claude/settings.json")
+    path.write_text(path.read_text().replace("|| exit 1", f"; touch {tmp_path}/ran"))
+    assert "was not tried" in say("doctor", status=1)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_doctor_notices_a_session_that_never_called_the_hook(say, claude):
+    say("install", "claude")
+    transcript = settings("claude").parent / "projects/shop/s1.jsonl"
+    transcript.parent.mkdir(parents=True)
+    claude.reply("m1", path=transcript)
+    os.utime(transcript, (time.time() + 600,) * 2)
+    assert "did not call the hook" in say("doctor", status=1)
+    claude.ask("ls")
+    assert "last called the hook" in say("doctor")

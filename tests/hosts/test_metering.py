@@ -1,0 +1,69 @@
+import json
+import subprocess
+import sys
+
+
+def spend(run):
+    return run.model_calls, run.input_tokens, run.output_tokens, run.cost
+
+
+def test_a_reply_that_grows_is_one_call(claude):
+    for tokens_out in (1, 40, 40, 5):
+        claude.reply("m1", 1000, tokens_out)
+        claude.send("PostToolBatch")
+    assert spend(claude.run()) == (1, 1000, 40, 1000 * 3 + 40 * 15)
+
+
+def test_a_half_written_line_waits_and_a_rewritten_file_adds_only_what_is_new(claude):
+    claude.reply("m1")
+    claude.reply("m2")
+    whole = claude.transcript.read_text()
+    for text, calls in ((whole[:-20], 1), (whole, 2), (whole.replace("m1", "m3").split("\n")[0] + "\n", 3), (whole, 3)):
+        claude.transcript.write_text(text)
+        claude.send("Stop")
+        assert claude.run().model_calls == calls
+
+
+def test_overlapping_hooks_neither_lose_nor_double_a_reply(claude):
+    hooks = []
+    for number in range(6):
+        for reply in range(40):
+            claude.reply(f"m{number}-{reply}")
+        command = [sys.executable, "-m", "headway", "hook", "claude"]
+        hooks.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True))
+    for hook in hooks:
+        with hook.stdin:
+            hook.stdin.write(json.dumps(claude.payload("PostToolBatch")))
+    assert [hook.wait(60) for hook in hooks] == [0] * 6
+    assert spend(claude.run()) == (240, 24_000, 2_400, 240 * 450)
+
+
+def test_history_that_a_session_was_resumed_with_is_not_charged(claude):
+    claude.reply("old")
+    claude.send("SessionStart", source="resume")
+    claude.reply("new")
+    claude.send("SessionEnd")
+    assert (claude.run().model_calls, claude.run().state) == (1, "completed")
+
+
+def test_subagents_share_the_budget_but_not_a_copied_reply(host, client):
+    claude = host("claude", "--budget", "0.001")
+    child = claude.transcript.with_suffix("") / "subagents" / "agent-a1.jsonl"
+    child.parent.mkdir(parents=True)
+    claude.reply("m1")
+    assert claude.ask("ls") == {}
+    claude.reply("m1", path=child)
+    claude.reply("m2", path=child)
+    assert claude.ask("ls", agent_id="a1") == {}
+    claude.reply("m3", path=child)
+    claude.send("SubagentStop", agent_id="a1")
+    assert "--add-budget" in claude.ask("ls")["stopReason"]
+    assert (claude.run().model_calls, claude.run("s1/a1").model_calls) == (1, 2)
+    client.resume("s1", add_budget_usd=1)
+    assert claude.ask("ls") == {}
+
+
+def test_pi_gives_its_own_price(host):
+    pi = host("pi")
+    pi.answer(pi.captured("message_end"))
+    assert spend(pi.run()) == (1, 631, 20, 866)
