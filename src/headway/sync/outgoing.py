@@ -1,0 +1,95 @@
+"""What may leave the machine. Items are built from lists of fields, so a new field stays here until it is named."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from headway.core.fingerprints import Fingerprinter
+from headway.core.money import MICRO
+from headway.core.runs import Task
+
+Item = dict[str, Any]
+
+_EVENT = frozenset(
+    (
+        *("type", "step", "at", "seconds", "turn", "key", "version", "gap", "tool", "kind", "model", "actor"),
+        *("call", "result", "failure", "doubt", "target", "before", "after", "rev", "prompt"),  # fingerprints
+        *("masked", "transient", "denied", "changes", "undoes", "span", "acted", "failed_runs"),
+        *("input_tokens", "output_tokens", "cost", "estimated", "amends"),
+    )
+)
+_EVENT_WITH_PREVIEWS = _EVENT | {"preview", "error", "by"}
+_TESTS = ("failed", "passed", "skipped", "partial", "digest", "scope")
+_TEST_IDS = ("failing", "fixed", "dropped")
+_RUN = ("id", "parent_id", "title", "agent", "mode", "state", "halted_for", "outcome", "started_at", "last_at")
+_FINDING = ("id", "rule", "action", "step", "evidence", "spent", "at")
+# A finding's other parameters are sent only if they are numbers.
+_NAMES_IN_PARAMS = ("pattern", "model")
+# The others hold commands, paths and patterns, or are of no use to the service.
+_SETTINGS = (
+    *("mode", "fail_mode", "exempt_tools", "budget_usd", "max_calls", "daily_budget_usd", "strict_budget"),
+    *("guard.enabled", "guard.write_boundary", "audit.enabled", "share_previews", "hash_test_ids"),
+)
+_SETTING_GROUPS = ("rules.", "rate_limit.")
+_TEXT_LENGTH = 2_000
+
+
+class Privacy(NamedTuple):
+    share_previews: bool = False
+    hash_ids: Fingerprinter | None = None
+
+    @property
+    def shows_text(self) -> bool:
+        """Any command, error or note may name a test, so hidden ids hide these too."""
+        return self.share_previews and self.hash_ids is None
+
+
+def event(run_id: str, seq: int, record: Item, privacy: Privacy) -> Item:
+    allowed = _EVENT_WITH_PREVIEWS if privacy.shows_text else _EVENT
+    item = {name: value for name, value in record.items() if name in allowed}
+    if (tests := record.get("tests")) is not None:
+        shown = privacy.hash_ids or _storable
+        item["tests"] = {name: tests[name] for name in _TESTS if name in tests}
+        item["tests"] |= {name: [shown(test) for test in tests[name]] for name in _TEST_IDS if name in tests}
+    return item | {"run": run_id, "seq": seq}
+
+
+def run(row: Item, settings: Item, its_task: Task, privacy: Privacy) -> Item:
+    return {name: row[name] for name in _RUN} | {
+        "project": _storable(os.path.basename(row["project"])),
+        "settings": {
+            name: value for name, value in settings.items() if name in _SETTINGS or name.startswith(_SETTING_GROUPS)
+        },
+        "reason": _storable(row["reason"]) if privacy.shows_text else "",
+        "waiting": bool(row["waiting"]),
+        "last_seq": row["last_seq"],
+        "task": task(its_task, settings),
+    }
+
+
+def task(its_task: Task, settings: Mapping[str, Any]) -> Item:
+    """A task without limits of its own has those of its run's settings."""
+    budget, cap = its_task.budget, its_task.max_calls
+    if budget is None and "budget_usd" in settings:
+        budget = round(settings["budget_usd"] * MICRO)
+    cap = settings.get("max_calls") if cap is None else cap
+    return {"id": its_task.id, "title": its_task.title, "key": its_task.key, "budget": budget, "max_calls": cap}
+
+
+def finding(row: Item) -> Item:
+    params = {
+        name: value
+        for name, value in row["params"].items()
+        if name in _NAMES_IN_PARAMS or isinstance(value, int | float)
+    }
+    details = {"run": row["run_id"], "params": params, "enforced": bool(row["enforced"])}
+    return {name: row[name] for name in _FINDING} | details
+
+
+def override(row: Item, privacy: Privacy) -> Item:
+    shown = row["preview"] if privacy.shows_text else ""
+    return {"run": row["run_id"], "code": row["code"], "rule": row["rule"], "preview": shown, "at": row["refused_at"]}
+
+
+def _storable(text: str) -> str:
+    return text[:_TEXT_LENGTH].replace("\0", "\ufffd").encode(errors="replace").decode()
