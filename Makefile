@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-hosts lint
+.PHONY: demo test test-hosts lint bench
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -25,6 +25,21 @@ $(AGENTS): tests_hosts/package.json
 test-hosts: $(READY) $(AGENTS)
 	unshare --net $$([ $$(id -u) = 0 ] || echo --map-root-user) \
 		$(BIN)/pytest --quiet --numprocesses 2 --override-ini pythonpath=tests_hosts tests_hosts
+
+PEERS := .bench/ready
+INSTALL := install --quiet --disable-pip-version-check
+
+$(PEERS): | $(READY)
+	$(BIN)/python -m venv .bench/agent-supra
+	.bench/agent-supra/bin/pip $(INSTALL) "agent-supra[server]==1.1.1" $$($(BIN)/pip freeze | grep ^openai==)
+	npm install --prefix .bench --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel error cc-safety-net@2.4.5
+	$(BIN)/python -m venv .bench/headway
+	touch $@
+
+# Hooks are timed from an ordinary install. ARGS takes names of benchmarks, --quick and --markdown. Linux only.
+bench: $(READY) $(PEERS)
+	.bench/headway/bin/pip $(INSTALL) --force-reinstall .
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
