@@ -1,0 +1,17 @@
+"""Sends the service's mail, all of it plain text."""
+
+from django.conf import settings
+from django.core.mail import EmailMessage
+
+from headway.core.text import printable, shorten
+
+
+def is_set_up() -> bool:
+    return bool(settings.EMAIL_HOST)
+
+
+def send(to: str, subject: str, body: str) -> None:
+    """Raises OSError, of which every SMTP error is a kind, if the mail server does not take it."""
+    # A mail reader would decode `=?...?=` into any characters at all.
+    subject = shorten(printable(subject).replace("=?", "= ?"), 200)
+    EmailMessage(subject, body, to=[to], headers={"Auto-Submitted": "auto-generated"}).send()

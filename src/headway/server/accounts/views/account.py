@@ -1,0 +1,110 @@
+"""A person's own account. These pages also serve someone who is in no workspace."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.conf import settings
+from django.contrib import auth, messages
+from django.contrib.auth.views import redirect_to_login
+from django.db.models import Count
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from headway.core.errors import InputError
+from headway.server.accounts import people, throttle
+from headway.server.accounts.forms import ChangePasswordForm, ConfirmedForm, WorkspaceForm
+from headway.server.accounts.views import page
+from headway.server.dashboard.access import MemberRequest, enter_workspace, problem
+
+_MOST_WORKSPACES = 20
+
+
+def _logged_in(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    @wraps(view)
+    def checked(request: MemberRequest, **arguments: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            return redirect_to_login(reverse("accounts:account"))
+        enter_workspace(request)
+        return view(request, **arguments)
+
+    return checked
+
+
+@_logged_in
+def overview(request: MemberRequest) -> HttpResponseBase:
+    return _account_page(request)
+
+
+@_logged_in
+@require_POST
+def change_password(request: MemberRequest) -> HttpResponseBase:
+    if wait := throttle.password_check(request.user):
+        return _account_page(request, wait=wait)
+    form = ChangePasswordForm(request.user, request.POST)
+    if not form.is_valid():
+        messages.error(request, "Your password has not been changed. See below.")
+        return _account_page(request, password_form=form)
+    request.user.set_password(form.cleaned_data["password"])
+    request.user.save(update_fields=["password"])
+    auth.update_session_auth_hash(request, request.user)
+    messages.success(request, "Your password has been changed, and your other browsers logged out.")
+    return redirect("accounts:account")
+
+
+@_logged_in
+@require_POST
+def delete(request: MemberRequest) -> HttpResponseBase:
+    if wait := throttle.password_check(request.user):
+        return _account_page(request, wait=wait)
+    form = ConfirmedForm(request.user, request.POST)
+    if not form.is_valid():
+        messages.error(request, "Your account has not been deleted: that is not your password.")
+        return redirect("accounts:account")
+    try:
+        people.delete_account(request.user)
+    except InputError as error:
+        messages.error(request, f"Your account has not been deleted: {error}")
+        return redirect("accounts:account")
+    auth.logout(request)
+    messages.success(request, "Your account has been deleted.")
+    return redirect("accounts:login")
+
+
+@_logged_in
+@require_POST
+def new_workspace(request: MemberRequest) -> HttpResponseBase:
+    if not _may_create_workspace(request):
+        advice = f"That needs open sign-up, and fewer than {_MOST_WORKSPACES} workspaces."
+        return problem(request, 403, "You cannot create a workspace", advice)
+    form = WorkspaceForm(request.POST)
+    if not form.is_valid():
+        return _account_page(request, workspace_form=form)
+    request.session["workspace"] = people.create_workspace(request.user, form.cleaned_data["name"]).pk
+    return redirect(settings.LOGIN_REDIRECT_URL)
+
+
+@_logged_in
+@require_POST
+def switch(request: MemberRequest, pk: int) -> HttpResponseBase:
+    request.session["workspace"] = get_object_or_404(request.user.memberships, workspace=pk).workspace_id
+    return redirect(settings.LOGIN_REDIRECT_URL)
+
+
+def _may_create_workspace(request: MemberRequest) -> bool:
+    return settings.SIGNUP_OPEN and request.user.memberships.count() < _MOST_WORKSPACES
+
+
+def _account_page(request: MemberRequest, **given: Any) -> HttpResponseBase:
+    own = request.user.memberships.select_related("workspace").order_by("pk")
+    memberships = list(own.annotate(size=Count("workspace__memberships")))
+    context: dict[str, Any] = {
+        "memberships": memberships,
+        "doomed": [membership.workspace.name for membership in memberships if membership.size == 1],
+        "workspace_form": WorkspaceForm() if _may_create_workspace(request) else None,
+        "password_form": ChangePasswordForm(request.user),
+        "delete_form": ConfirmedForm(request.user, auto_id="delete_%s"),
+    }
+    return page(request, "account", **(context | given))

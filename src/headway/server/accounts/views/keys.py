@@ -1,0 +1,41 @@
+"""API keys."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from headway.server.accounts.forms import KeyForm
+from headway.server.accounts.keys import create_key, revoke_key
+from headway.server.accounts.models import OWNER
+from headway.server.accounts.views import page, posted
+from headway.server.dashboard.access import MemberRequest, member_required, problem
+
+_MOST_KEYS, _MOST_REVOKED_SHOWN = 500, 10
+
+
+@member_required
+def overview(request: MemberRequest) -> HttpResponseBase:
+    """A new key is shown in the answer to the form, and so is kept nowhere: not even in the session."""
+    form, secret = KeyForm(posted(request)), ""
+    keys = request.workspace.keys.select_related("created_by")
+    live = keys.filter(revoked_at=None).order_by("-pk")
+    if form.is_valid() and live.count() >= _MOST_KEYS:
+        form.add_error(None, f"A workspace has at most {_MOST_KEYS} keys. Revoke one first.")
+    elif form.is_valid():
+        _, secret = create_key(request.workspace, form.cleaned_data["name"], form.cleaned_data["role"], request.user)
+        form = KeyForm()
+    revoked = keys.exclude(revoked_at=None).order_by("-revoked_at")[:_MOST_REVOKED_SHOWN]
+    return page(request, "keys", form=form, secret=secret, keys=[*live, *revoked], public_url=settings.PUBLIC_URL)
+
+
+@member_required
+@require_POST
+def revoke(request: MemberRequest, pk: int) -> HttpResponseBase:
+    key = get_object_or_404(request.workspace.keys, pk=pk)
+    if request.membership.role != OWNER and key.created_by != request.user:
+        return problem(request, 403, "Only an owner can do that", "A member may revoke the keys that they made.")
+    revoke_key(key)
+    messages.success(request, f"The key {key.name} no longer works.")
+    return redirect("accounts:keys")
