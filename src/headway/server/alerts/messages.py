@@ -1,0 +1,84 @@
+"""Words a channel's waiting alerts as one message, which each kind of channel lays out in its own way."""
+
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from headway.core.text import counted, printable, shorten
+from headway.server.alerts.models import HEADLINES, PAUSED, TEST, Alert
+from headway.server.alerts.outbox import LATE_SECONDS
+from headway.server.runs import stories
+from headway.server.runs.models import WAITING, Run
+
+_MOST_RUNS = 10
+
+
+class Item(NamedTuple):
+    """A run's news. `title` and `reason` hold an agent's text."""
+
+    headline: str
+    title: str
+    reason: str
+    link: str
+
+
+class Message(NamedTuple):
+    subject: str  # holds an agent's text too
+    items: list[Item]
+    rest: str  # what did not fit, or ""
+    workspace: str
+
+
+def link(route: str, *arguments: int) -> str:
+    return settings.PUBLIC_URL + reverse(route, args=arguments)
+
+
+def compose(alerts: QuerySet[Alert], workspace: str) -> Message:
+    """Each run is named once, with the gravest of its alerts."""
+    workspace = printable(workspace)
+    rows = list(alerts.exclude(kind=TEST).values_list("kind", "at", "run", "pk"))
+    if not rows:
+        item = Item(HEADLINES[TEST], workspace, "Alerts will arrive here.", link("alerts:settings"))
+        return Message(f"{item.headline}: {workspace}", [item], "", workspace)
+    late = time.time() - LATE_SECONDS
+    gravest: dict[int, int] = {}
+    # News comes before a backlog, which would otherwise crowd it out.
+    for _, _, run, pk in sorted(rows, key=lambda row: (row[1] < late, list(HEADLINES).index(row[0]), -row[1])):
+        gravest.setdefault(run, pk)
+    counts = Counter(run for _, _, run, _ in rows)
+    shown = list(gravest.values())[:_MOST_RUNS]
+    loaded = Alert.objects.select_related("run", "finding", "override").in_bulk(shown)
+    items = [_item(alert, alert.run, counts[alert.run.pk]) for pk in shown if (alert := loaded[pk]).run]
+    subject = f"{items[0].headline}: {items[0].title}"
+    if len(gravest) > 1:
+        subject += f" (and {counted(len(gravest) - 1, 'more run')})"
+    unnamed = len(gravest) - len(items)
+    return Message(subject, items, f"And {counted(unnamed, 'more run')}" if unnamed else "", workspace)
+
+
+def _item(alert: Alert, run: Run, count: int) -> Item:
+    sentences = [shorten(printable(_reason(alert)), 400).rstrip(".")]
+    if time.time() - alert.at > LATE_SECONDS:
+        sentences.append(time.strftime("That was on %Y-%m-%d at %H:%M UTC", time.gmtime(alert.at)))
+    if alert.kind == PAUSED and run.resumed_at > alert.at:
+        sentences.append("The run has been resumed since")
+    if alert.override and alert.override.state != WAITING:
+        sentences.append(f"The override has been {alert.override.state} since")
+    if count > 1:
+        sentences.append(f"The run has {counted(count - 1, 'more alert')}")
+    title = shorten(printable(run.title or run.uid), 80)
+    return Item(alert.headline, title, ". ".join(sentences) + ".", link("dashboard:run", run.pk))
+
+
+def _reason(alert: Alert) -> str:
+    if alert.finding:
+        try:
+            return stories.reason(alert.finding)
+        except (LookupError, TypeError, ValueError):  # a client made up its parameters; others must not wait for it
+            return f"The rule {alert.rule} made a finding at step {alert.finding.step}"
+    sentence = f"The guard refused a call under the rule {alert.rule}, and a person may permit it once"
+    return f"{sentence}: {alert.override.preview}" if alert.override and alert.override.preview else sentence

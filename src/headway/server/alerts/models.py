@@ -1,0 +1,63 @@
+"""Where a workspace's alerts go, and each alert on its way there. Times are seconds since the epoch.
+
+Add and delete these only inside `locking.writing`.
+"""
+
+import time
+
+from django.db import models
+
+from headway.server.accounts.models import Workspace
+from headway.server.runs.models import Finding, OverrideRequest, Run
+
+SLACK, EMAIL = "slack", "email"
+PENDING, SENT, FAILED = "pending", "sent", "failed"
+
+PAUSED, OVERRIDE, WOULD_PAUSE, SILENT = "paused", "override", "would_pause", "silent"
+UNPRICED, ESCALATED, TEST = "unpriced", "escalated", "test"
+# Gravest first.
+HEADLINES = {
+    PAUSED: "Paused",
+    OVERRIDE: "Asks for an override",
+    WOULD_PAUSE: "Would have paused",
+    SILENT: "Gone silent",
+    UNPRICED: "Budget cannot be held",
+    ESCALATED: "Keeps failing",
+    TEST: "Test alert",
+}
+
+
+class Channel(models.Model):
+    workspace = models.ForeignKey(Workspace, models.CASCADE, related_name="channels")
+    kind = models.CharField(max_length=10)
+    address = models.TextField()  # for Slack this is a credential: show `name` instead
+    name = models.TextField()
+    claimed_until = models.FloatField(default=0)  # a worker is sending; if it dies, another takes over then
+    rests_until = models.FloatField(default=0)  # after a message, so that the rest of a burst goes as one
+    retry_at = models.FloatField(default=0)
+    failures = models.IntegerField(default=0)  # in a row
+    error = models.TextField(default="")  # of the last attempt
+    sent_at = models.FloatField(null=True)
+
+
+class Alert(models.Model):
+    """One piece of news for one channel. Like a finding, it holds no sentence."""
+
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="alerts")
+    kind = models.CharField(max_length=20)
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="alerts")
+    rule = models.TextField(default="")
+    finding = models.ForeignKey(Finding, models.CASCADE, null=True, related_name="alerts")
+    override = models.ForeignKey(OverrideRequest, models.CASCADE, null=True, related_name="alerts")
+    at = models.FloatField(default=time.time)  # when it happened, by the agent's clock
+    due_at = models.FloatField(default=time.time)
+    state = models.CharField(max_length=10, default=PENDING)
+    attempts = models.IntegerField(default=0)
+    error = models.TextField(default="")
+
+    class Meta:
+        indexes = (models.Index(fields=("channel", "due_at"), condition=models.Q(state=PENDING), name="unsent_alerts"),)
+
+    @property
+    def headline(self) -> str:
+        return HEADLINES[self.kind]

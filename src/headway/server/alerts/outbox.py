@@ -1,0 +1,67 @@
+"""Chooses what a person should hear of, and stores the alerts in the transaction that stores their cause."""
+
+import time
+from typing import Any
+
+from headway.core.findings import PAUSE
+from headway.server.accounts.models import Membership
+from headway.server.alerts import silence
+from headway.server.alerts.models import (
+    EMAIL,
+    ESCALATED,
+    FAILED,
+    OVERRIDE,
+    PAUSED,
+    SILENT,
+    UNPRICED,
+    WOULD_PAUSE,
+    Alert,
+    Channel,
+)
+from headway.server.runs.models import WAITING, Finding, OverrideRequest
+
+LATE_SECONDS = 15 * 60
+# A backlog arrives in many uploads. Its alerts wait this long for each other.
+_BACKLOG_SECONDS = 5 * 60
+_REPEAT_SECONDS = 30 * 60
+
+
+def on_finding(instance: Finding, **_: Any) -> None:
+    if instance.rule == silence.RULE and silence.replace_own_finding(instance):
+        return
+    if kind := _kind(instance):
+        _store(kind, instance, finding=instance)
+
+
+def on_override(instance: OverrideRequest, **_: Any) -> None:
+    _store(OVERRIDE, instance, override=instance)
+
+
+def on_member_gone(instance: Membership, **_: Any) -> None:
+    """Whoever may no longer see the runs gets no mail about them."""
+    Channel.objects.filter(workspace=instance.workspace_id, kind=EMAIL, address=instance.user.email).delete()
+
+
+def _kind(finding: Finding) -> str | None:
+    if finding.action == PAUSE:
+        return PAUSED if finding.enforced else WOULD_PAUSE
+    if finding.params.get("pattern") == "unpriced":
+        return UNPRICED
+    return {silence.RULE: SILENT, "error_streak": ESCALATED}.get(finding.rule)
+
+
+def _store(kind: str, cause: Finding | OverrideRequest, **link: Finding | OverrideRequest) -> None:
+    channels = Channel.objects.filter(workspace=cause.run.workspace_id)
+    # A pause or a silence always asks for something new. The other kinds can come every few steps.
+    if kind not in (PAUSED, SILENT):
+        near = (cause.at - _REPEAT_SECONDS, cause.at + _REPEAT_SECONDS)
+        told = cause.run.alerts.filter(kind=kind, rule=cause.rule, at__range=near).exclude(state=FAILED)
+        if kind == OVERRIDE:
+            told = told.filter(override__state=WAITING).exclude(override=cause.pk)
+        channels = channels.exclude(pk__in=told.values("channel"))
+    now = time.time()
+    due_at = now + _BACKLOG_SECONDS if now - cause.at > LATE_SECONDS else now
+    Alert.objects.bulk_create(
+        Alert(channel_id=channel, kind=kind, run=cause.run, rule=cause.rule, at=cause.at, due_at=due_at, **link)
+        for channel in channels.values_list("pk", flat=True)
+    )

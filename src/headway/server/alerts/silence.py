@@ -1,0 +1,73 @@
+"""The `silence` rule for runs that cannot report it: those with no journal, and those whose machine is gone."""
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from headway.core import findings
+from headway.core.policy import make_policy
+from headway.core.runs import RUNNING
+from headway.server.runs import log, stories
+from headway.server.runs.locking import writing
+from headway.server.runs.models import Finding, Run
+
+RULE = "silence"
+# A journal knows more, such as whether the process has ended, so it gets this long to speak first.
+_JOURNALS_TURN = 2 * 60
+_FORGOTTEN_AFTER = 7 * 24 * 60 * 60
+
+
+def flag_silent_runs(now: float) -> int:
+    """Returns how many were flagged."""
+    flagged = 0
+    # Parents mostly come first, and a family that falls silent together is one matter.
+    for seen in _unflagged(now).order_by("started_at", "pk"):
+        if _finding(seen, now) is None:
+            continue
+        with writing(seen.workspace_id):
+            # An event, or another replica's finding, may have come meanwhile.
+            run = _unflagged(now).filter(pk=seen.pk).first()
+            if run and (finding := _finding(run, now)):
+                log.add_finding(run, finding)
+                run.save()
+                flagged += 1
+    return flagged
+
+
+def replace_own_finding(reported: Finding) -> bool:
+    """If a journal is back and reports a spell that was flagged here, keep its finding alone. Says whether it did."""
+    run = reported.run
+    own = run.findings.filter(rule=RULE, number=None, step=reported.step).order_by("at").last()
+    if reported.number is None or own is None or own.at < run.resumed_at <= reported.at:
+        return False
+    own.alerts.update(finding=reported)
+    reported.feedback, reported.feedback_by = own.feedback, own.feedback_by
+    reported.save()
+    if run.finding_id == own.pk:
+        run.finding = reported
+    own.delete()
+    return True
+
+
+def _unflagged(now: float) -> QuerySet[Run]:
+    flagged = Finding.objects.filter(run=OuterRef("pk"), rule=RULE, at__gte=OuterRef("last_at"))
+    quiet = Run.objects.filter(state=RUNNING, held="", waiting=False, last_at__range=(now - _FORGOTTEN_AFTER, now - 60))
+    return quiet.exclude(Exists(flagged)).select_related("workspace")
+
+
+def _finding(run: Run, now: float) -> findings.Finding | None:
+    rule = make_policy(run.workspace.policy | run.settings).rules[RULE]
+    limit, turn = 60 * rule.nudge_after, _JOURNALS_TURN if run.journal_id else 0
+    if rule.action == findings.OFF or now < run.last_at + limit + turn:
+        return None
+    heard_at = max(member.last_at for member in stories.family(run))
+    if now < heard_at + limit + turn or _is_ancestor_flagged(run, heard_at):
+        return None
+    params = {"minutes": rule.nudge_after}
+    return findings.Finding(RULE, findings.FLAG, run.steps, (), params, enforced=True, at=heard_at + limit)
+
+
+def _is_ancestor_flagged(run: Run, since: float) -> bool:
+    ancestors: list[int] = []
+    while run.parent and run.parent_id not in ancestors:
+        run = run.parent
+        ancestors.append(run.pk)
+    return Finding.objects.filter(run__in=ancestors, rule=RULE, at__gte=since).exists()

@@ -1,0 +1,122 @@
+"""The alerts page, and the route that stands in for the worker."""
+
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_POST
+
+from headway.server.accounts import mail, throttle
+from headway.server.accounts.models import OWNER
+from headway.server.alerts import delivery, worker
+from headway.server.alerts.forms import ChannelForm, EmailForm, SlackForm
+from headway.server.alerts.models import EMAIL, FAILED, PENDING, SENT, SLACK, Alert, Channel
+from headway.server.dashboard.access import MemberRequest, member_required, problem
+from headway.server.middleware import refusal
+from headway.server.runs.locking import writing
+
+_MOST_CHANNELS, _MOST_SHOWN = 20, 30
+_OVERDUE_SECONDS = 5 * 60
+_CRON_SECONDS = 20
+_OWN_ADDRESS_ONLY = "A member may add or remove their own email address. Ask an owner for anything else."
+
+
+@member_required
+def overview(request: MemberRequest) -> HttpResponseBase:
+    forms: dict[str, ChannelForm] = {
+        SLACK: SlackForm(prefix=SLACK),
+        EMAIL: EmailForm(prefix=EMAIL, initial={"address": request.user.email}),
+    }
+    if (kind := request.POST.get("kind", "")) in forms:
+        form = forms[kind] = type(forms[kind])(request.POST, prefix=kind)
+        if form.is_valid() and _add(request, form):
+            messages.success(request, f"Alerts now go to {form.shown_name()}. Send a test to be sure.")
+            return redirect("alerts:settings")
+    latest = Alert.objects.filter(channel__workspace=request.workspace).select_related("channel", "run").order_by("-pk")
+    context = {
+        "channels": [_row(request, channel) for channel in request.workspace.channels.order_by("pk")],
+        "alerts": [(alert, _moment(alert.at)) for alert in latest[:_MOST_SHOWN]],
+        "has_mail": mail.is_set_up(),
+    }
+    return render(request, "alerts/settings.html", context | forms)
+
+
+@member_required
+@require_POST
+def test(request: MemberRequest, pk: int) -> HttpResponseBase:
+    channel = get_object_or_404(request.workspace.channels, pk=pk)
+    if wait := throttle.test_alert(request.workspace):
+        messages.error(request, throttle.sentence(wait))
+    elif (alert := delivery.send_test(channel)).state == SENT:
+        messages.success(request, f"A test alert was sent to {channel.name}.")
+    elif alert.state == FAILED:
+        messages.error(request, f"The test alert to {channel.name} failed. {alert.error}")
+    else:
+        messages.info(request, f"Another message to {channel.name} is on its way. The test alert will follow it.")
+    return redirect("alerts:settings")
+
+
+@member_required
+@require_POST
+def remove(request: MemberRequest, pk: int) -> HttpResponseBase:
+    with writing(request.workspace.pk):
+        channel = get_object_or_404(request.workspace.channels, pk=pk)
+        if not _may_change(request, channel.address):
+            return problem(request, 403, "Only an owner can do that", _OWN_ADDRESS_ONLY)
+        channel.delete()
+    messages.success(request, f"Alerts no longer go to {channel.name}.")
+    return redirect("alerts:settings")
+
+
+@csrf_exempt  # it takes no cookie
+@require_http_methods(["GET", "POST"])
+def cron(request: HttpRequest) -> HttpResponseBase:
+    if not settings.CRON_SECRET:
+        return refusal(404, "this route is off, since CRON_SECRET is not set")
+    if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {settings.CRON_SECRET}"):
+        return refusal(401, "send CRON_SECRET as `Authorization: Bearer ...`")
+    return JsonResponse(worker.work_once(_CRON_SECONDS))
+
+
+def _may_change(request: MemberRequest, address: str) -> bool:
+    return request.membership.role == OWNER or address == request.user.email
+
+
+def _add(request: MemberRequest, form: ChannelForm) -> bool:
+    address, channels = form.cleaned_data["address"], request.workspace.channels
+    with writing(request.workspace.pk):
+        if not _may_change(request, address):
+            form.add_error("address", _OWN_ADDRESS_ONLY)
+        elif channels.filter(address=address).exists():
+            form.add_error("address", "Alerts already go there.")
+        elif channels.count() >= _MOST_CHANNELS:
+            form.add_error("address", f"A workspace has at most {_MOST_CHANNELS} channels. Remove one first.")
+        else:
+            channels.create(kind=form.kind, address=address, name=form.shown_name())
+    return not form.errors
+
+
+def _row(request: MemberRequest, channel: Channel) -> dict[str, Any]:
+    """What the page may know of a channel, which leaves out its address."""
+    waiting, overdue = channel.alerts.filter(state=PENDING), time.time() - _OVERDUE_SECONDS
+    return {
+        "pk": channel.pk,
+        "kind": channel.kind,
+        "name": channel.name,
+        "error": channel.error,
+        "sent_at": channel.sent_at and _moment(channel.sent_at),
+        "retry_at": channel.retry_at > time.time() and _moment(channel.retry_at),
+        "waiting": waiting.count(),
+        "is_overdue": channel.retry_at < overdue and waiting.filter(due_at__lt=overdue).exists(),
+        "may_remove": _may_change(request, channel.address),
+    }
+
+
+def _moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(min(seconds, time.time() + 24 * 60 * 60), UTC)  # an agent's clock may say anything
