@@ -11,3 +11,11 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 AUTH_USER_MODEL = "accounts.User"
+
+# The types of Headway's own settings, which get their values in settings.py.
+PUBLIC_URL: str
+SIGNUP_OPEN: bool
+TRUSTED_PROXIES: int
+RETENTION_DAYS: int
+EVENTS_PER_MINUTE: int
+CRON_SECRET: str

@@ -10,14 +10,14 @@ from headway.core.settings import check_settings
 from headway.server.accounts.models import Workspace
 
 # These name commands, paths and retention on an agent's machine, which the service has no say in.
-_LOCAL_ONLY = ("notify.", "audit.path", "trusted_projects", "keep_days")
+LOCAL_ONLY = ("notify.", "audit.path", "trusted_projects", "keep_days")
 
 
 def check_policy(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Nested or dotted settings, checked and under dotted names."""
     checked = check_settings(settings)
     for name in checked:
-        if name.startswith(_LOCAL_ONLY):
+        if name.startswith(LOCAL_ONLY):
             raise InputError(f"{name} is set on each machine, not for a workspace")
     return checked
 

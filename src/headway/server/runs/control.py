@@ -99,7 +99,8 @@ def ask(run: Run, kind: str, by: str, **details: Any) -> Command:
 
 def halt_family(run: Run, state: str, actor: str, by: str, note: str = "") -> list[Command]:
     """Halt the run and its live descendants, under the lock. `actor` is "person", or the rule that did it."""
-    commands, reached = [], {}
+    commands = []
+    reached: dict[int | None, int | None] = {}  # run -> its journal
     for member in family(run):
         is_live = member.state in (RUNNING, PAUSED) and member.held != STOPPED
         if member is not run and not is_live:
@@ -139,7 +140,8 @@ def _is_paused(run: Run) -> bool:
 
 
 def _resume_family(run: Run, by: str, message: str) -> Command:
-    commands, reached = [], {}
+    commands = []
+    reached: dict[int | None, int | None] = {}  # run -> its journal
     for member in family(run):
         if (member.held or member.state) != PAUSED:
             continue

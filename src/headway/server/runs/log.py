@@ -4,6 +4,7 @@ Call these inside `locking.writing`, and save the run afterwards.
 """
 
 import json
+import time
 from collections import Counter
 from collections.abc import Sequence
 
@@ -12,12 +13,12 @@ from django.db import connection
 from headway.core import events, findings
 from headway.core.events import MODEL, RESUME, STEP_TYPES, TOOL, to_record
 from headway.core.findings import ACTIONS, FLAG, LIMITS
+from headway.journal.grants import GRANT_MINUTES
 from headway.server import hooks
 from headway.server.runs import limits, sparklines
 from headway.server.runs.models import GRANTED, WAITING, Finding, OverrideRequest, Run
 
-to_json = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
-_GRANT_SECONDS = 15 * 60
+to_json = json.JSONEncoder(separators=(",", ":")).encode
 _IN_ONE_QUERY = 500
 
 
@@ -30,7 +31,7 @@ def add_events(run: Run, offered: Sequence[events.Event]) -> int:
     _count(run, new)
     run.sparkline = sparklines.extended(run.sparkline, new)
     run.last_seq = max(run.last_seq, new[-1].seq)
-    run.last_at = max(run.last_at, *(event.at for event in new))
+    run.last_at = max(run.last_at, min(max(event.at for event in new), time.time()))  # clocks may be ahead
     if resumes := [event.at for event in new if event.type == RESUME]:
         _note_resume(run, max(resumes))
     if new[0].seq <= run.stuck_until and any(event.cost for event in new):
@@ -135,7 +136,7 @@ def add_override(run: Run, code: str, rule: str, preview: str, at: float) -> Non
     request = run.overrides.filter(code=code).first()
     if request is None:
         request = OverrideRequest(run=run, code=code, rule=rule, preview=preview)
-    elif request.state != GRANTED or at <= max(request.at, (request.decided_at or 0) + _GRANT_SECONDS):
+    elif request.state != GRANTED or at <= max(request.at, (request.decided_at or 0) + GRANT_MINUTES * 60):
         return
     # It is new, or the call was refused again after its grant had lapsed unused.
     request.at, request.state, request.decided_by, request.decided_at = at, WAITING, "", None

@@ -5,6 +5,7 @@ Write these only inside `locking.writing`. Reach them only from a workspace: `wo
 
 import json
 import time
+from typing import Any
 
 from django.db import models
 
@@ -132,14 +133,14 @@ class Run(models.Model):
             models.Index(fields=("workspace", "-id"), name="newest_runs"),
         )
 
-    def save(self, **options: object) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if self.state == runs.PAUSED:
             self.attention = HALTED
-        elif self.open_overrides and self.state != runs.STOPPED:
-            self.attention = ASKING
+        elif self.state == runs.RUNNING:
+            self.attention = ASKING if self.open_overrides else FLAGGED if self.worst_action else CALM
         else:
-            self.attention = FLAGGED if self.worst_action and self.state == runs.RUNNING else CALM
-        super().save(**options)  # type: ignore[arg-type]
+            self.attention = CALM
+        super().save(**options)
 
     def as_core(self) -> runs.Run:
         """Select `task` and `parent` with the run, or this asks for each."""

@@ -15,7 +15,8 @@ _IN_ONE_QUERY = 500
 
 def family(run: Run) -> list[Run]:
     """The run and all its descendants, parents first."""
-    members, level = {run.pk: run}, [run.pk]
+    members: dict[int | None, Run] = {run.pk: run}
+    level = [run.pk]
     while level:
         children = [
             child
@@ -59,6 +60,10 @@ def reason(finding: Finding) -> str:
     return finding_reasons([finding])[0]
 
 
+def nudge(finding: Finding) -> str:
+    return sentences.nudge_text(finding.as_core(), _evidence([finding])[0])
+
+
 def finding_reasons(rows: Sequence[Finding]) -> list[str]:
     return [_sentence(row.as_core(), evidence) for row, evidence in zip(rows, _evidence(rows), strict=True)]
 
@@ -97,8 +102,12 @@ def _sentence(finding: findings.Finding, evidence: list[events.Event]) -> str:
 
 def _tellable(finding: findings.Finding, evidence: list[events.Event]) -> findings.Finding:
     """The finding, without its evidence if that does not fit its rule: it may be incomplete, or made up."""
+    return finding if can_be_told(finding, evidence) else finding._replace(evidence=())
+
+
+def can_be_told(finding: findings.Finding, evidence: list[events.Event]) -> bool:
     try:
         sentences.reason(finding, evidence)
-    except (LookupError, TypeError, ValueError):
-        return finding._replace(evidence=())
-    return finding
+    except (LookupError, TypeError, ValueError, AttributeError):
+        return False
+    return True

@@ -1,0 +1,53 @@
+"""Who is asking, and what they may reach."""
+
+from typing import TypeVar
+
+from django.conf import settings
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from ninja.errors import HttpError
+from ninja.security import HttpBearer
+
+from headway.server.accounts import keys, rates
+from headway.server.accounts.models import ApiKey, Workspace
+from headway.server.runs.models import Run
+
+_Row = TypeVar("_Row", bound=Model)
+
+
+class Request(HttpRequest):
+    auth: ApiKey
+
+
+class AnyKey(HttpBearer):
+    def authenticate(self, request: HttpRequest, token: str) -> ApiKey | None:
+        return keys.find_key(token.strip())
+
+
+class OperatorKey(AnyKey):
+    def authenticate(self, request: HttpRequest, token: str) -> ApiKey | None:
+        key = super().authenticate(request, token)
+        if key is not None and not key.is_operator:
+            raise HttpError(403, "this needs an operator key, or a person in the dashboard")
+        return key
+
+
+class TooFast(Exception):
+    def __init__(self, seconds: int) -> None:
+        super().__init__(f"this workspace may send {settings.EVENTS_PER_MINUTE:,} items a minute; wait {seconds} s")
+        self.seconds = seconds
+
+
+def count_items(workspace: Workspace, amount: int, allowance: str = "items") -> None:
+    if seconds := rates.take(f"{allowance} {workspace.pk}", settings.EVENTS_PER_MINUTE, 60, max(amount, 1)):
+        raise TooFast(seconds)
+
+
+def only(rows: QuerySet[_Row], noun: str) -> _Row:
+    if (row := rows.first()) is None:
+        raise HttpError(404, f"this workspace has no such {noun}")
+    return row
+
+
+def find_run(request: Request, run_id: str) -> Run:
+    return only(request.auth.workspace.runs.filter(uid=run_id), "run")

@@ -1,0 +1,163 @@
+"""What the API answers with."""
+
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, Field
+
+from headway.server.accounts.models import Workspace
+from headway.server.api.fields import Rejected
+from headway.server.runs import limits, models, stories
+
+_Item = TypeVar("_Item")
+
+
+class Page(BaseModel, Generic[_Item]):
+    items: list[_Item]
+    next: int | None = Field(description="Pass this as `cursor` for the next page; null on the last")
+
+
+class Limit(BaseModel):
+    rule: str
+    limit: int
+    used: int
+
+
+class Task(BaseModel):
+    id: str
+    title: str
+    key: str | None
+    cost: int
+    model_calls: int
+    limits: list[Limit]
+
+
+class Run(BaseModel):
+    id: str
+    task_id: str
+    parent_id: str | None
+    title: str
+    agent: str
+    project: str
+    mode: str
+    state: str
+    held: str = Field(description='"paused" or "stopped" once that has been asked for, even if not yet applied')
+    halted_for: str
+    reason: str = Field(description="Why it is halted, or else its strongest finding since it was last resumed")
+    outcome: str | None
+    started_at: float
+    last_at: float
+    steps: int
+    tool_calls: int
+    model_calls: int
+    errors: int
+    blocked: int
+    input_tokens: int
+    output_tokens: int
+    cost: int
+    stuck_cost: int
+    unpriced_calls: int
+    worst_action: str
+
+
+class Finding(BaseModel):
+    rule: str
+    action: str
+    enforced: bool
+    step: int
+    reason: str
+    evidence: list[int] = Field(description="The `seq` of each event, as in the timeline")
+    params: dict[str, Any]
+    spent: int
+    at: float
+
+
+class Command(BaseModel):
+    kind: str
+    state: str = Field(description="pending, applied or refused")
+    detail: str
+    message: str
+    budget: int
+    calls: int
+    code: str
+    asked_by: str
+    asked_at: float
+
+
+class Override(BaseModel):
+    id: int
+    run_id: str
+    rule: str
+    preview: str
+    at: float
+    state: str = Field(description="waiting, granted or refused")
+    decided_by: str
+
+
+class Decision(BaseModel):
+    state: str = Field(description="Make no further call while this is paused or stopped")
+    reason: str
+    nudge: str | None = Field(description="Text to pass to the agent")
+    findings: list[Finding]
+
+
+class Rejection(BaseModel):
+    list: str
+    index: int
+    error: str
+    retry: bool = False
+
+
+class Stored(BaseModel):
+    stored: int = Field(description="How many events were new")
+    rejected: list[Rejection]
+
+
+class Policy(BaseModel):
+    version: int
+    settings: dict[str, Any]
+
+
+def sift(name: str, items: Sequence[_Item], rejected: list[Rejection]) -> dict[int, _Item]:
+    """The sound items, by their place in the list. The others are added to `rejected`."""
+    sound = {}
+    for index, item in enumerate(items):
+        if isinstance(item, Rejected):
+            rejected.append(Rejection(list=name, index=index, error=item.error))
+        else:
+            sound[index] = item
+    return sound
+
+
+def limits_of(found: Sequence[Any]) -> list[Limit]:
+    return [Limit(**limit._asdict()) for limit in found]
+
+
+def task(workspace: Workspace, row: models.Task) -> Task:
+    its_limits = limits_of(limits.limits(workspace, row))
+    return Task(id=row.uid, title=row.title, key=row.key, cost=row.cost, model_calls=row.model_calls, limits=its_limits)
+
+
+def runs(rows: Sequence[models.Run]) -> list[Run]:
+    told = stories.reasons(rows)
+    return [
+        Run(**row.as_core()._replace(reason=told[row.pk])._asdict(), held=row.held, stuck_cost=row.stuck_cost)
+        for row in rows
+    ]
+
+
+def findings(rows: Sequence[models.Finding]) -> list[Finding]:
+    told = stories.finding_reasons(rows)
+    return [Finding(**row.as_core()._asdict(), reason=reason) for row, reason in zip(rows, told, strict=True)]
+
+
+def command(row: models.Command) -> Command:
+    return Command.model_validate(row, from_attributes=True)
+
+
+def override(row: models.OverrideRequest) -> Override:
+    return Override.model_validate(vars(row) | {"run_id": row.run.uid})
+
+
+def policy(workspace: Workspace) -> Policy:
+    return Policy(version=workspace.policy_version, settings=workspace.policy)

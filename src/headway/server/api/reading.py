@@ -1,0 +1,96 @@
+"""Routes that change nothing."""
+
+import json
+from typing import Annotated, Any, Literal, TypeVar
+
+from django.db.models import Model, QuerySet
+from ninja import Query, Router
+from pydantic import BaseModel, Field
+
+from headway.server.api import answers
+from headway.server.api.access import Request, find_run, only
+from headway.server.api.answers import Page
+from headway.server.api.fields import MAX_ITEMS, Id, Serial
+from headway.server.runs.models import OverrideRequest
+
+router = Router(tags=["reading"])
+_Row = TypeVar("_Row", bound=Model)
+
+
+class Paging(BaseModel):
+    limit: Annotated[int, Field(ge=1, le=MAX_ITEMS)] = 100
+    cursor: Serial = 0
+
+
+class RunFilter(Paging):
+    state: Literal["running", "paused", "stopped", "completed", "failed"] | None = None
+    task_id: Id | None = None
+
+
+class OverrideFilter(Paging):
+    state: Literal["waiting", "granted", "refused"] | None = None
+
+
+def _newest(rows: QuerySet[_Row], paging: Paging) -> tuple[list[_Row], int | None]:
+    """One page, and the cursor of the next. Rows that are added meanwhile shift no page."""
+    found = list((rows.filter(pk__lt=paging.cursor) if paging.cursor else rows).order_by("-pk")[: paging.limit + 1])
+    return found[: paging.limit], found[-2].pk if len(found) > paging.limit else None
+
+
+@router.get("/tasks", response=Page[answers.Task])
+def list_tasks(request: Request, paging: Query[Paging]) -> Any:
+    workspace = request.auth.workspace
+    rows, cursor = _newest(workspace.tasks.all(), paging)
+    return {"items": [answers.task(workspace, row) for row in rows], "next": cursor}
+
+
+@router.get("/tasks/{task_id}", response=answers.Task)
+def get_task(request: Request, task_id: str) -> answers.Task:
+    workspace = request.auth.workspace
+    return answers.task(workspace, only(workspace.tasks.filter(uid=task_id), "task"))
+
+
+@router.get("/runs", response=Page[answers.Run])
+def list_runs(request: Request, wanted: Query[RunFilter]) -> Any:
+    filters = {name: value for name, value in (("state", wanted.state), ("task__uid", wanted.task_id)) if value}
+    runs = request.auth.workspace.runs.filter(**filters).select_related("task", "parent", "finding")
+    rows, cursor = _newest(runs, wanted)
+    return {"items": answers.runs(rows), "next": cursor}
+
+
+@router.get("/runs/{run_id}", response=answers.Run)
+def get_run(request: Request, run_id: str) -> answers.Run:
+    return answers.runs([find_run(request, run_id)])[0]
+
+
+@router.get("/runs/{run_id}/timeline", response=Page[dict[str, Any]])
+def get_timeline(request: Request, run_id: str, paging: Query[Paging]) -> Any:
+    """The run's events, oldest first."""
+    events = find_run(request, run_id).events.filter(seq__gt=paging.cursor).order_by("seq")
+    rows = list(events.values_list("seq", "record")[: paging.limit + 1])
+    cursor = rows[-2][0] if len(rows) > paging.limit else None
+    return {"items": [json.loads(record) for _, record in rows[: paging.limit]], "next": cursor}
+
+
+@router.get("/runs/{run_id}/findings", response=Page[answers.Finding])
+def list_findings(request: Request, run_id: str, paging: Query[Paging]) -> Any:
+    rows, cursor = _newest(find_run(request, run_id).findings.all(), paging)
+    return {"items": answers.findings(rows), "next": cursor}
+
+
+@router.get("/runs/{run_id}/commands", response=Page[answers.Command])
+def list_commands(request: Request, run_id: str, paging: Query[Paging]) -> Any:
+    rows, cursor = _newest(find_run(request, run_id).commands.all(), paging)
+    return {"items": [answers.command(row) for row in rows], "next": cursor}
+
+
+@router.get("/overrides", response=Page[answers.Override])
+def list_overrides(request: Request, wanted: Query[OverrideFilter]) -> Any:
+    requests = OverrideRequest.objects.filter(run__workspace=request.auth.workspace).select_related("run")
+    rows, cursor = _newest(requests.filter(state=wanted.state) if wanted.state else requests, wanted)
+    return {"items": [answers.override(row) for row in rows], "next": cursor}
+
+
+@router.get("/policy", response=answers.Policy)
+def get_policy(request: Request) -> answers.Policy:
+    return answers.policy(request.auth.workspace)

@@ -1,0 +1,161 @@
+"""The routes for a client that has no journal: it reports by plain HTTP, and the service judges."""
+
+import secrets
+import time
+from typing import Annotated, Any
+
+from ninja import Router
+from pydantic import Field
+
+from headway.core.events import END, START
+from headway.core.findings import NUDGE
+from headway.core.policy import make_policy
+from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED
+from headway.core.text import preview
+from headway.server.accounts.policies import check_policy
+from headway.server.api import answers
+from headway.server.api.access import Request, count_items, find_run, only
+from headway.server.api.fields import MAX_ITEMS, Body, Count, Dollars, Id, OrRejected, Table, Text
+from headway.server.api.steps import AnyStep
+from headway.server.runs import arrivals, control, judging, stories
+from headway.server.runs.control import Conflict
+from headway.server.runs.limits import least, micro
+from headway.server.runs.locking import writing
+from headway.server.runs.models import PERSON, Finding, Run
+
+router = Router(tags=["reporting"])
+
+
+class NewTask(Body):
+    title: Text
+    key: Id | None = Field(None, description="One key is always one task, which is how machines share a budget")
+    budget_usd: Dollars | None = None
+    max_calls: Count | None = None
+    policy: Table = Field(default_factory=dict)
+
+
+class NewRun(Body):
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:@-]{0,199}$")] | None = Field(
+        None, description="Choose one, and this request can be sent again safely"
+    )
+    task_id: Id | None = Field(None, description="By default the parent's task, or else a new one")
+    parent_id: Id | None = None
+    title: Text = ""
+    agent: Text = "http"
+    project: Text = ""
+
+
+class Steps(Body):
+    events: list[OrRejected[AnyStep]] = Field(max_length=MAX_ITEMS)
+
+
+class Finish(Body):
+    outcome: Text | None = None
+    failed: bool = False
+
+
+class Judged(answers.Stored):
+    decision: answers.Decision
+
+
+_NO_OUTCOME = Finish()
+
+
+@router.post("/tasks", response=answers.Task)
+def create_task(request: Request, body: NewTask) -> answers.Task:
+    workspace, settings = request.auth.workspace, check_policy(body.policy)
+    budget = least(micro(body.budget_usd), micro(settings.get("budget_usd")))
+    max_calls = least(body.max_calls, settings.get("max_calls"))
+    with writing(workspace.pk):
+        count_items(workspace, 1)
+        task = arrivals.save_task(request.auth, None, body.key, body.title, budget, max_calls, settings)
+        return answers.task(workspace, task)
+
+
+@router.post("/runs", response=answers.Run)
+def create_run(request: Request, body: NewRun) -> answers.Run:
+    workspace, uid, now = request.auth.workspace, body.id or secrets.token_hex(8), time.time()
+    with writing(workspace.pk):
+        count_items(workspace, 1)
+        if workspace.runs.filter(uid=uid).exists():
+            return answers.runs([_http_run(request, uid)])[0]
+        parent = find_run(request, body.parent_id) if body.parent_id else None
+        if body.task_id:
+            task = only(workspace.tasks.filter(uid=body.task_id), "task")
+        else:
+            task = parent.task if parent else arrivals.save_task(request.auth, None, None, body.title, None, None, {})
+        settings = judging.settings_for(workspace, task)
+        run = Run(workspace=workspace, uid=uid, local_id=uid, task=task, parent=parent, started_at=now, last_at=now)
+        run.title, run.agent, run.project = body.title or task.title or uid, body.agent, body.project
+        run.settings, run.mode = settings, make_policy(settings).mode
+        run.save()
+        arrivals.link(run, None)
+        control.mark(run, START)
+        if parent and (halt := arrivals.hold_of(parent) or parent.state) in (PAUSED, STOPPED):
+            control.halt_family(run, halt, parent.halted_for or PERSON, "Headway")
+        run.save()
+    return answers.runs([run])[0]
+
+
+@router.post("/runs/{run_id}/events", response=Judged)
+def post_events(request: Request, run_id: str, body: Steps) -> dict[str, Any]:
+    """Report what the agent did, and learn whether it may go on."""
+    workspace, run = request.auth.workspace, _http_run(request, run_id)
+    count_items(workspace, len(body.events))
+    rejected: list[answers.Rejection] = []
+    fingerprint, policy = judging.fingerprinter(workspace), make_policy(workspace.policy)
+    # Reading the raw text is the slow part, so it is done before the lock is taken.
+    steps = [step.read(fingerprint, policy) for step in answers.sift("events", body.events, rejected).values()]
+    with writing(workspace.pk):
+        run = _http_run(request, run_id)
+        stored, found = judging.judge(run, steps)
+        if stored < len(steps):
+            # The answer to the first sending may have been lost.
+            again = run.findings.filter(step__in={step.event.step for step in steps}, at__gt=run.resumed_at)
+            found = sorted({*found, *again}, key=lambda finding: finding.pk)
+        return {"stored": stored, "rejected": rejected, "decision": _decide(run, found)}
+
+
+@router.post("/runs/{run_id}/check", response=answers.Decision)
+def check_run(request: Request, run_id: str) -> answers.Decision:
+    """Ask before each model call, and while paused. A limit that is used up pauses the run."""
+    run = _http_run(request, run_id)
+    if run.state != RUNNING:
+        return answers.Decision(state=run.state, reason=_why_halted(run), nudge=None, findings=[])
+    with writing(run.workspace_id):
+        run = _http_run(request, run_id)
+        return _decide(run, judging.hold_to_limits(run, before_model=True))
+
+
+@router.post("/runs/{run_id}/finish", response=answers.Run)
+def finish_run(request: Request, run_id: str, body: Finish = _NO_OUTCOME) -> answers.Run:
+    """A halted run stays halted."""
+    with writing(request.auth.workspace_id):
+        run = _http_run(request, run_id)
+        if run.state == RUNNING:
+            run.state, run.outcome = FAILED if body.failed else COMPLETED, body.outcome
+            control.mark(run, END, preview=preview(body.outcome or ""))
+            run.save()
+    return answers.runs([run])[0]
+
+
+def _http_run(request: Request, run_id: str) -> Run:
+    run = find_run(request, run_id)
+    if run.journal_id is not None:
+        raise Conflict(f"run {run.uid} belongs to a journal, which alone reports on it")
+    return run
+
+
+def _decide(run: Run, found: list[Finding]) -> answers.Decision:
+    """Save the run, and hand over the text that waits for its agent."""
+    texts = []
+    if run.state == RUNNING:
+        texts = [run.message, *(stories.nudge(each) for each in found if each.enforced and each.action == NUDGE)]
+        run.message = ""
+    run.save()
+    nudge = "\n".join(filter(None, texts)) or None
+    return answers.Decision(state=run.state, reason=_why_halted(run), nudge=nudge, findings=answers.findings(found))
+
+
+def _why_halted(run: Run) -> str:
+    return stories.reasons([run])[run.pk] if run.state in (PAUSED, STOPPED) else ""

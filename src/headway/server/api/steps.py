@@ -1,0 +1,128 @@
+"""The simple events that a client in any language posts, and how each becomes an event. No raw text is kept."""
+
+import time
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from headway.core.calls import ToolCall, ToolResult, Usage
+from headway.core.events import SIGNALS_VERSION
+from headway.core.fingerprints import Fingerprinter
+from headway.core.money import MICRO
+from headway.core.policy import Policy
+from headway.server.api.fields import MAX_MONEY, Arguments, Body, Count, Dollars, Id, Seconds, Text
+from headway.server.runs.judging import MAX_STEP, STRIDE, Step
+from headway.signals import reading
+from headway.signals.testresults import report_from_ids
+from headway.spend import price
+
+_TestIds = Annotated[list[Text], Field(default_factory=list, max_length=100_000)]
+
+
+class _Numbered(Body):
+    n: int = Field(ge=1, le=MAX_STEP, description="Counts the run's events from 1")
+    at: Seconds | None = Field(None, description="When it ended; by default, when it arrives")
+    seconds: Seconds = 0
+    turn: Count = Field(0, description="Calls that were made side by side share a turn")
+    rev: str = Field("", description="Your own name for the state of the code")
+
+    def read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+        event, report = self._read(fingerprint, policy)
+        event = event._replace(
+            seq=self.n * STRIDE,
+            step=self.n,
+            at=round(self.at or time.time(), 3),
+            seconds=self.seconds,
+            turn=self.turn,
+            key=fingerprint.key_id,
+            version=SIGNALS_VERSION,
+            rev=self.rev and fingerprint(self.rev),
+            preview="",
+            error="",
+        )
+        return Step(event, report)
+
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+        raise NotImplementedError
+
+
+class Fingerprints(Body):
+    """In place of arguments and output: any strings that are equal when the things are."""
+
+    call: str = ""
+    result: str = ""
+    failure: str = Field("", description="Empty on success")
+    target: str = Field("", description="The file that was read or changed")
+
+
+class ToolStep(_Numbered):
+    type: Literal["tool"]
+    name: Id
+    arguments: Arguments | str = Field(default_factory=dict)
+    output: str | None = Field(None, description="Left out, the result is never taken to equal another")
+    exit_code: Annotated[int, Field(ge=-(2**32), le=2**32)] | None = None
+    is_error: bool | None = None
+    fingerprints: Fingerprints | None = None
+    kind: Literal["read", "edit", "run", "wait", "bookkeeping"] | None = Field(None, description="By default, guessed")
+
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+        arguments = self.arguments if isinstance(self.arguments, dict) else {"input": self.arguments}
+        # Test ids are read from the output and stored, so it must be storable.
+        output = (self.output or "").encode(errors="replace").decode().replace("\0", "?")
+        result = ToolResult(output, self.exit_code, self.is_error, is_opaque=self.output is None)
+        event, report = reading.tool_event(ToolCall(self.name, arguments), result, fingerprint)
+        if (own := self.fingerprints) is not None:
+            # A failure that only the exit code tells of is like another only if their results are.
+            failure = own.failure or (event.failure and (own.result or f"step {self.n}"))
+            event = event._replace(
+                call=own.call and fingerprint(self.name, own.call),
+                result=own.result and fingerprint(own.result),
+                failure=failure and fingerprint(failure),
+                target=own.target and fingerprint(own.target),
+            )
+        if self.kind or self.fingerprints:
+            kind = self.kind or event.kind
+            event = event._replace(kind=kind, changes=kind == "edit" and not event.failure)
+        return Step(event, report)
+
+
+class TestsStep(_Numbered):
+    type: Literal["tests"]
+    all: _TestIds
+    failing: _TestIds
+    skipped: _TestIds
+
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+        report = report_from_ids(self.all, self.failing, self.skipped)
+        return Step(reading.tests_event(report, fingerprint), report)
+
+
+class ModelStep(_Numbered):
+    type: Literal["model"]
+    model: Id
+    input_tokens: Count = Field(0, description="Cached tokens included")
+    output_tokens: Count = 0
+    cache_read_tokens: Count = 0
+    cache_write_tokens: Count = 0
+    cost_usd: Dollars | None = Field(None, description="By default, from the model's listed price")
+    acted: bool | None = Field(None, description="Whether the reply asked for a tool")
+    prompt: str | None = Field(None, description="The newest thing that the model was told, or your fingerprint of it")
+
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+        usage = Usage(self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens)
+        cost = None if self.cost_usd is None else round(self.cost_usd * MICRO)
+        if cost is None and (usage.input or usage.output):
+            cost = price(self.model, usage, self.at or None, policy.prices)
+        event = reading.model_event(self.model, usage, self.prompt, "", fingerprint)
+        return Step(event._replace(acted=self.acted, cost=cost and min(cost, MAX_MONEY)), None)
+
+
+class InputStep(_Numbered):
+    type: Literal["input"]
+    text: str = Field(description="What the user said, or your fingerprint of it")
+
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+        return Step(reading.input_event(self.text, fingerprint), None)
+
+
+AnyStep = Annotated[ToolStep | TestsStep | ModelStep | InputStep, Field(discriminator="type")]

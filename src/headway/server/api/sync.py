@@ -1,0 +1,176 @@
+"""The routes that a journal's sync process calls. docs/api.md gives the protocol."""
+
+import time
+from collections import defaultdict
+from typing import Annotated, Any, Literal, TypeVar
+
+from ninja import Router
+from pydantic import BaseModel, Field
+
+from headway.core.events import Event, from_record
+from headway.server.api import answers, sync_runs
+from headway.server.api.access import Request, count_items
+from headway.server.api.answers import Rejection, Stored, sift
+from headway.server.api.fields import MAX_EVENTS, MAX_ITEMS, Id, Money, OrRejected, Serial, SyncBody, Text
+from headway.server.api.sync_items import Ack, EventRecord, FindingRow, OverrideRow, RunRow, Settlement, TaskRow
+from headway.server.runs import limits, log, reservations
+from headway.server.runs.locking import writing
+from headway.server.runs.models import PENDING, Journal
+
+router = Router(tags=["sync"])
+_COMMANDS_AT_ONCE = 100
+_SEEN_EVERY = 30  # seconds
+
+_Item = TypeVar("_Item")
+_Items = Annotated[list[_Item], Field(default_factory=list, max_length=MAX_ITEMS)]
+
+
+class Settle(SyncBody):
+    journal: Id
+    settled: _Items[Settlement]
+
+
+class Upload(Settle):
+    runs: _Items[OrRejected[RunRow]]
+    events: list[OrRejected[EventRecord]] = Field(default_factory=list, max_length=MAX_EVENTS)
+    findings: _Items[OrRejected[FindingRow]]
+    overrides: _Items[OrRejected[OverrideRow]]
+
+
+class Reserve(Settle):
+    id: Id
+    task: TaskRow
+    spent: Money = 0
+    likely: Money = 0
+    worst: Money = 0
+    held: Money = 0
+    strict: bool = False
+    caller: Text = ""
+
+
+class Poll(SyncBody):
+    journal: Id
+    after: Annotated[int, Field(ge=0, le=10**12)] = 0
+    policy_version: Serial = 0
+    acks: _Items[Ack]
+
+
+class Order(BaseModel):
+    number: int
+    kind: Literal["pause", "resume", "stop", "add", "grant"]
+    run: str
+    message: str
+    budget: int
+    calls: int
+    code: str
+    by: str
+    at: float
+
+
+class Orders(BaseModel):
+    commands: list[Order]
+    policy_version: int
+    policy: dict[str, Any] | None
+
+
+class Admission(BaseModel):
+    answer: Literal["go", "wait", "pause"]
+    rule: str
+    params: dict[str, Any] | None
+    limits: list[answers.Limit]
+
+
+class Done(BaseModel):
+    ok: bool = True
+
+
+@router.post("/sync/upload", response=Stored)
+def upload(request: Request, body: Upload) -> Stored:
+    rejected: list[Rejection] = []
+    rows, records = sift("runs", body.runs, rejected), sift("events", body.events, rejected)
+    findings, overrides = sift("findings", body.findings, rejected), sift("overrides", body.overrides, rejected)
+    run_of = {
+        "events": {index: record["run"] for index, record in records.items()},
+        "findings": {index: row.run for index, row in findings.items()},
+        "overrides": {index: row.run for index, row in overrides.items()},
+    }
+    events: dict[str, list[Event]] = defaultdict(list)
+    for record in records.values():
+        events[record["run"]].append(from_record(record))
+
+    workspace = request.auth.workspace
+    with writing(workspace.pk):
+        count_items(workspace, len(body.runs) + len(body.events) + len(body.findings) + len(body.overrides))
+        journal = _settled_journal(request, body)
+        named = (run for each in run_of.values() for run in each.values())
+        runs = sync_runs.take_rows(request.auth, journal, rows.values(), named)
+        stored = sum(log.add_events(runs[run], its) for run, its in events.items() if run in runs)
+        for finding in findings.values():
+            if finding.run in runs:
+                log.add_finding(runs[finding.run], finding.as_core(), finding.id)
+        for override in overrides.values():
+            if override.run in runs:
+                log.add_override(runs[override.run], override.code, override.rule, override.preview, override.at)
+        for run in runs.values():
+            run.save()
+    rejected += (
+        Rejection(list=name, index=index, error="run: this journal has not sent such a run", retry=True)
+        for name, each in run_of.items()
+        for index, run in each.items()
+        if run not in runs
+    )
+    return Stored(stored=stored, rejected=rejected)
+
+
+@router.post("/sync/poll", response=Orders)
+def poll(request: Request, body: Poll) -> dict[str, Any]:
+    workspace = request.auth.workspace
+    journal = workspace.journals.filter(uid=body.journal).first()
+    is_current = body.policy_version == workspace.policy_version
+    policy = {"policy_version": workspace.policy_version, "policy": None if is_current else workspace.policy}
+    if journal is None:
+        return {"commands": [], **policy}
+    if body.acks or body.after > journal.last_command:
+        with writing(workspace.pk):
+            sync_runs.take_acks(journal, body.acks)
+            sync_runs.catch_up_with(journal, body.after)
+    if time.time() - journal.seen_at > _SEEN_EVERY:
+        workspace.journals.filter(pk=journal.pk).update(seen_at=time.time())
+    if body.after == journal.last_command:
+        return {"commands": [], **policy}
+    due = journal.commands.filter(number__gt=body.after, state=PENDING).select_related("run").order_by("number")
+    commands = [
+        vars(command) | {"run": command.run.local_id, "by": command.asked_by, "at": command.asked_at}
+        for command in due[:_COMMANDS_AT_ONCE]
+    ]
+    return {"commands": commands, **policy}
+
+
+@router.post("/sync/reserve", response=Admission)
+def reserve(request: Request, body: Reserve) -> dict[str, Any]:
+    workspace = request.auth.workspace
+    worst = max(body.likely, body.worst)
+    call = reservations.Call(body.id, body.likely, worst, max(worst, body.held), body.strict, body.caller)
+    with writing(workspace.pk):
+        # An allowance of its own, so that a backlog of events never holds up a model call.
+        count_items(workspace, 1, "reservations")
+        journal = _settled_journal(request, body)
+        task = sync_runs.save_task(request.auth, body.task)
+        answer = reservations.reserve(journal, task, body.spent, call)
+        return {**answer._asdict(), "limits": answers.limits_of(limits.limits(workspace, task))}
+
+
+@router.post("/sync/settle", response=Done)
+def settle(request: Request, body: Settle) -> Done:
+    workspace = request.auth.workspace
+    with writing(workspace.pk):
+        if workspace.journals.filter(uid=body.journal).exists():
+            _settled_journal(request, body)
+    return Done()
+
+
+def _settled_journal(request: Request, body: Settle) -> Journal:
+    journal, _ = request.auth.workspace.journals.get_or_create(uid=body.journal)
+    for settlement in body.settled:
+        reservations.settle(journal, settlement.id, settlement.spent, settlement.sent)
+    return journal

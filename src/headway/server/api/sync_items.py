@@ -1,0 +1,125 @@
+"""What a journal sends. Fields that a newer release has added are ignored."""
+
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Required, get_type_hints
+
+from pydantic import AfterValidator, ConfigDict, Field, model_validator, with_config
+from typing_extensions import TypedDict
+
+from headway.core import events, findings
+from headway.core.errors import InputError
+from headway.core.settings import SETTINGS
+from headway.server.accounts.policies import LOCAL_ONLY
+from headway.server.api.fields import MAX_EVENTS, MAX_INTEGER, Count, Id, Money, Seconds, Serial, SyncBody, Table, Text
+from headway.server.runs.stories import can_be_told
+
+
+def _known_settings(settings: dict[str, Any]) -> dict[str, Any]:
+    """Those that this release can judge by. The others must not cost a run its place on the service."""
+    known = {}
+    for name, value in settings.items():
+        if name in SETTINGS and not name.startswith(LOCAL_ONLY):
+            with suppress(InputError):
+                checked = SETTINGS[name].check(value, name)
+                known[name] = list(checked) if isinstance(checked, tuple) else checked
+    return known
+
+
+_Settings = Annotated[Table, AfterValidator(_known_settings)]
+_ON_THE_WIRE: dict[Any, Any] = {
+    str: Text,
+    int: Count,
+    float: Seconds,
+    bool: bool,
+    bool | None: bool | None,
+    int | None: Money | None,
+    tuple[str, ...]: Annotated[list[Text], Field(max_length=events.MAX_TEST_IDS)],
+    tuple[int, ...]: Annotated[list[Annotated[int, Field(ge=-MAX_INTEGER, le=MAX_INTEGER)]], Field(max_length=2)],
+}
+
+
+def _record(name: str, kind: type, **special: Any) -> Any:
+    """The type of `to_record`'s result. It follows the tuple's own fields, so that it cannot fall behind them."""
+    fields = {field: _ON_THE_WIRE[hint] for field, hint in get_type_hints(kind).items() if field not in special}
+    return with_config(ConfigDict(strict=True))(TypedDict(name, fields | special, total=False))  # type: ignore[operator]
+
+
+EventRecord = _record(
+    "EventRecord",
+    events.Event,
+    run=Required[Id],
+    type=Required[Id],
+    seq=Required[Annotated[int, Field(ge=1, le=MAX_INTEGER)]],
+    tests=_record("TestsRecord", events.Tests),
+)
+
+
+class TaskRow(SyncBody):
+    id: Id
+    title: Text = ""
+    key: Text | None = None
+    budget: Money | None = None
+    max_calls: Count | None = None
+    settings: _Settings = Field(default_factory=dict)
+
+
+class RunRow(SyncBody):
+    id: Id
+    task: TaskRow
+    parent_id: Id | None = None
+    title: Text = ""
+    agent: Text = ""
+    project: Text = ""
+    mode: Literal["observe", "enforce"] = "observe"
+    settings: _Settings = Field(default_factory=dict)
+    state: Literal["running", "paused", "stopped", "completed", "failed"] = "running"
+    halted_for: Text = ""
+    reason: Text = ""
+    outcome: Text | None = None
+    waiting: bool = False
+    started_at: Seconds
+    last_at: Seconds = 0
+    last_seq: Serial = 0
+
+
+class FindingRow(SyncBody):
+    run: Id
+    id: Serial
+    rule: Id
+    action: Literal["flag", "nudge", "pause"]
+    step: Count = 0
+    evidence: list[Serial] = Field(default_factory=list, max_length=MAX_EVENTS)
+    params: Table = Field(default_factory=dict)
+    enforced: bool = False
+    spent: Money = 0
+    at: Seconds
+
+    def as_core(self) -> findings.Finding:
+        finding = findings.Finding._make(getattr(self, name) for name in findings.Finding._fields)
+        return finding._replace(evidence=tuple(sorted(self.evidence)))
+
+    @model_validator(mode="after")
+    def _has_its_params(self) -> "FindingRow":
+        if not can_be_told(self.as_core(), []):
+            raise InputError(f"params: these do not fit the rule {self.rule}")
+        return self
+
+
+class OverrideRow(SyncBody):
+    run: Id
+    code: Id
+    rule: Text
+    preview: Text = ""
+    at: Seconds
+
+
+class Settlement(SyncBody):
+    id: Id
+    spent: Money
+    sent: bool = True
+
+
+class Ack(SyncBody):
+    number: Serial
+    applied: bool
+    detail: str = ""  # made printable before it is stored, since a refused poll would hold up every command

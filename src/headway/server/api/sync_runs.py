@@ -1,0 +1,101 @@
+"""Takes a journal's word for its own runs, except that only a person lifts a halt that was asked for here.
+
+Call these inside `locking.writing`.
+"""
+
+import time
+from collections.abc import Collection, Iterable
+
+from headway.core.runs import PAUSED, RUNNING, STOPPED
+from headway.core.text import preview
+from headway.server.accounts.models import ApiKey
+from headway.server.api.sync_items import Ack, RunRow, TaskRow
+from headway.server.runs import arrivals, control
+from headway.server.runs.models import APPLIED, PENDING, PERSON, REFUSED, Journal, Run, Task
+
+_SERVICE = "Headway"
+
+
+def save_task(key: ApiKey, row: TaskRow) -> Task:
+    return arrivals.save_task(key, row.id, row.key, row.title, row.budget, row.max_calls, row.settings)
+
+
+def take_rows(key: ApiKey, journal: Journal, rows: Collection[RunRow], also: Iterable[str]) -> dict[str, Run]:
+    """By their ids in the journal: the runs of these rows, and those named in `also` that are known. Save them."""
+    named = journal.runs.filter(local_id__in={*also, *(row.id for row in rows)})
+    runs = {run.local_id: run for run in named.select_related("task")}
+    tasks = {row.task.model_dump_json(): row.task for row in rows}
+    saved = {text: save_task(key, row) for text, row in tasks.items()}
+    new = []
+    for row in rows:
+        if row.id not in runs:
+            runs[row.id] = _add_run(journal, row, saved[row.task.model_dump_json()])
+            new.append(row)
+    for row in new:
+        run = runs[row.id]
+        arrivals.link(run, row.parent_id)
+        if inherited := arrivals.hold_of(run.parent):
+            run.held = inherited
+    if new:
+        # A new run may have adopted some of those that are already loaded.
+        for run in runs.values():
+            if run.awaited_parent is not None:
+                run.refresh_from_db(fields=("parent", "awaited_parent"))
+    for row in rows:
+        _take_row(runs[row.id], row, key.is_operator)
+    return runs
+
+
+def _add_run(journal: Journal, row: RunRow, task: Task) -> Run:
+    workspace = journal.workspace
+    return workspace.runs.create(
+        uid=arrivals.free_uid(workspace, row.id),
+        journal=journal,
+        local_id=row.id,
+        task=task,
+        held=arrivals.hold_of(workspace.runs.filter(local_id=row.id).last()),
+        started_at=row.started_at,
+        last_at=min(row.started_at, time.time()),
+    )
+
+
+def _take_row(run: Run, row: RunRow, is_operator: bool) -> None:
+    if row.last_seq < run.row_seq:
+        return
+    was_halted = run.state == run.held
+    if was_halted and is_operator and row.state != run.held == PAUSED and row.last_seq > run.row_seq:
+        run.held = ""
+    run.title, run.agent, run.project = row.title or row.task.title, row.agent, row.project
+    run.mode, run.settings, run.waiting = row.mode, row.settings, row.waiting
+    run.row_seq, run.last_at = row.last_seq, max(run.last_at, min(row.last_at, time.time()))
+    if run.held and row.state not in (run.held, STOPPED):
+        halts = run.journal.commands.filter(kind__in=control.HALTS.values(), state=PENDING) if run.journal else None
+        if row.state in (RUNNING, PAUSED) and not halts:
+            note = f"It was {run.held} on the service" + ", and can be resumed only there" * (run.held == PAUSED)
+            control.ask(run, control.HALTS[run.held], _SERVICE, message=note)
+        if was_halted:
+            return
+    run.state, run.halted_for, run.reason, run.outcome = row.state, row.halted_for, row.reason, row.outcome
+
+
+def take_acks(journal: Journal, acks: Iterable[Ack]) -> None:
+    by_number = {ack.number: ack for ack in acks}
+    for command in journal.commands.filter(number__in=by_number, state=PENDING).order_by("number"):
+        ack, run = by_number[command.number], command.run
+        command.state, command.answered_at = APPLIED if ack.applied else REFUSED, time.time()
+        command.detail = preview(ack.detail, 300)
+        command.save()
+        if ack.applied and command.kind == control.HALTS.get(run.held) and run.state in (RUNNING, PAUSED):
+            run.state, run.halted_for = run.held, run.halted_for if run.state == run.held else PERSON
+            run.save()
+
+
+def catch_up_with(journal: Journal, cursor: int) -> None:
+    """The journal has seen more commands than are known here, as after a restore. New ones must come after them."""
+    journal.refresh_from_db()
+    if cursor > journal.last_command:
+        journal.last_command = cursor
+        for command in journal.commands.filter(state=PENDING).order_by("number"):
+            command.number = journal.last_command = journal.last_command + 1
+            command.save()
+        journal.save()

@@ -1,0 +1,77 @@
+"""Makes the rows of tasks and runs as they first arrive. Call these inside `locking.writing`."""
+
+import re
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from headway.core.runs import PAUSED, RUNNING, STOPPED
+from headway.server.accounts.models import ApiKey, Workspace
+from headway.server.runs.limits import least
+from headway.server.runs.models import Run, Task
+
+
+def save_task(
+    key: ApiKey,
+    uid: str | None,
+    task_key: str | None,
+    title: str,
+    budget: int | None,
+    max_calls: int | None,
+    settings: Mapping[str, Any],
+) -> Task:
+    """One `task_key` is one task. An agent key can set or lower its limits; only an operator key raises them."""
+    tasks, uid = key.workspace.tasks, _for_addresses(uid or secrets.token_hex(8))
+    task = (tasks.filter(uid=uid) if task_key is None else tasks.filter(key=task_key)).first()
+    if task is None:
+        is_taken = task_key is not None and tasks.filter(uid=uid).exists()
+        task = Task(workspace=key.workspace, uid=secrets.token_hex(8) if is_taken else uid, key=task_key)
+    wanted = {"title": task.title or title, "settings": dict(settings) or task.settings}
+    for name, given in (("budget", budget), ("max_calls", max_calls)):
+        wanted[name] = given if key.is_operator and given is not None else least(given, getattr(task, name))
+    if task.pk is None or any(getattr(task, name) != value for name, value in wanted.items()):
+        vars(task).update(wanted)
+        task.save()
+    return task
+
+
+def free_uid(workspace: Workspace, local_id: str) -> str:
+    uid = _for_addresses(local_id)
+    number = workspace.runs.filter(local_id=local_id).count() + 1
+    while workspace.runs.filter(uid=(candidate := f"{uid}~{number}" if number > 1 else uid)).exists():
+        number += 1
+    return candidate
+
+
+def _for_addresses(name: str) -> str:
+    """The name as one part of a path. Characters that could not stand there are spelled out."""
+    return re.sub(r"^\.|[^A-Za-z0-9_.:@-]", lambda match: f"={ord(match[0]):x}=", name)
+
+
+def link(run: Run, parent_id: str | None) -> None:
+    """Join a new, saved run to its parent, and to the children that arrived before it."""
+    runs = run.workspace.runs.exclude(pk=run.pk)
+    if parent_id is not None:
+        named = runs.filter(local_id=parent_id)
+        parent = named.filter(journal=run.journal).last() or named.last()
+        if parent is not None and run.pk not in _line(parent):
+            run.parent = parent
+        else:
+            run.awaited_parent = parent_id
+        run.save(update_fields=("parent", "awaited_parent"))
+    if (orphans := runs.filter(awaited_parent=run.local_id)).exists():
+        orphans.exclude(pk__in=_line(run)).update(parent=run, awaited_parent=None)
+
+
+def _line(run: Run | None) -> set[int]:
+    """The run and its ancestors."""
+    line = set()
+    while run is not None and run.pk not in line:
+        line.add(run.pk)
+        run = run.parent
+    return line
+
+
+def hold_of(run: Run | None) -> str:
+    """The halt that a run passes on to a new child, or to the same run taken up in another journal."""
+    return run.held if run is not None and run.state in (RUNNING, PAUSED, STOPPED) else ""

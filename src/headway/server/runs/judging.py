@@ -1,0 +1,143 @@
+"""Judges the runs that have no journal, by the same rules. Call these inside `locking.writing`, and save the run."""
+
+import json
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import Sum
+
+from headway.core import events, findings
+from headway.core.events import MODEL, RESUME, to_record
+from headway.core.findings import CALL_CAP, FLAG, PAUSE
+from headway.core.fingerprints import Fingerprinter
+from headway.core.policy import make_policy
+from headway.core.runs import PAUSED, RUNNING
+from headway.core.settings import layered
+from headway.journal.budgets import Limit
+from headway.rules.detector import Detector
+from headway.server.accounts.models import Workspace
+from headway.server.runs import control, limits, log
+from headway.server.runs.models import Finding, Run, Snapshot, Task
+from headway.server.runs.stories import load_events
+from headway.signals.testresults import compare
+from headway.signals.testrunners import TestReport
+from headway.supervisor.spending import exhausted
+
+# Step n has the seq n * STRIDE, which leaves room for the pauses and resumes between steps.
+STRIDE, MAX_STEP = 1_000_000, 1_000_000_000
+# After a late event, or with no usable snapshot, the rules' state is rebuilt from this many of the latest events.
+_REBUILD_FROM = 2_000
+
+
+class Step(NamedTuple):
+    event: events.Event
+    report: TestReport | None
+
+
+def fingerprinter(workspace: Workspace) -> Fingerprinter:
+    return Fingerprinter(workspace.fingerprint_key.encode())
+
+
+def settings_for(workspace: Workspace, task: Task) -> dict[str, Any]:
+    """The task's settings over the workspace's. What keeps a budget honest is the workspace's alone to loosen."""
+    own = {name: value for name, value in task.settings.items() if name != "prices"}
+    strict = {"strict_budget": True} if workspace.policy.get("strict_budget") else {}
+    return layered(workspace.policy, own, strict)
+
+
+def judge(run: Run, steps: Sequence[Step]) -> tuple[int, list[Finding]]:
+    """Store the steps that are new, and act on what they show. Returns how many were, and the findings."""
+    reports = {step.event.seq: step.report for step in reversed(steps)}
+    new = log.unseen(run, [step.event for step in steps])
+    if not new:
+        return 0, []
+    run.settings = settings_for(run.workspace, run.task)
+    policy = make_policy(run.settings)
+    run.mode = policy.mode
+    is_late = new[0].seq < run.last_seq
+    new = _with_gaps(run, new, is_late)
+
+    detector = Detector(policy)
+    saved = None if is_late else Snapshot.objects.filter(run=run).first()
+    if saved is not None:
+        detector.restore(json.loads(saved.state))
+    stored = load_events(run, after=detector.seq, last=_REBUILD_FROM) if detector.seq < run.last_seq else []
+    kept = {event.seq: event for event in new}
+    # What is older than the events that are judged again is only stored.
+    oldest = stored[0].seq if len(stored) == _REBUILD_FROM else 0
+    found: list[findings.Finding] = []
+    for event in sorted((*stored, *(each for each in new if each.seq > oldest)), key=lambda each: each.seq):
+        if event.seq in kept and event.tests is not None and (report := reports[event.seq]) is not None:
+            work, fingerprint = detector.work, fingerprinter(run.workspace)
+            tests = compare(event.tests, report, work.failed_in, work.last_counts, fingerprint)
+            event = kept[event.seq] = event._replace(tests=tests)
+        seen = detector.observe(event)
+        if event.type == RESUME:
+            found.clear()  # a person has dealt with all that went before
+        elif event.seq >= new[0].seq > oldest or event.seq in kept:
+            found += seen
+    log.add_events(run, list(kept.values()))
+    Snapshot(run=run, state=log.to_json(detector.snapshot())).save()
+
+    rows = [_act(run, finding) for finding in found if not (is_late and _is_known(run, finding))]
+    if any(event.type == MODEL for event in new):
+        rows += _note_unpriced(run, new, policy.strict_budget) + hold_to_limits(run, before_model=False)
+    return len(new), rows
+
+
+def _with_gaps(run: Run, new: list[events.Event], is_late: bool) -> list[events.Event]:
+    """Mark each new step that follows a missing one, and unmark the stored steps whose gap is now filled."""
+    numbers = {event.step for event in new}
+    present = {0, run.last_seq // STRIDE, *numbers}
+    if is_late:
+        for row in run.events.filter(seq__in={(n + side) * STRIDE for n in numbers for side in (-1, 1)}):
+            neighbour = row.as_core()
+            present.add(neighbour.step)
+            if neighbour.gap and neighbour.step - 1 in numbers:
+                run.events.filter(seq=row.seq).update(record=log.to_json(to_record(neighbour._replace(gap=False))))
+    return [event._replace(gap=event.step - 1 not in present) for event in new]
+
+
+def _is_known(run: Run, finding: findings.Finding) -> bool:
+    """Whether as much has been said about this stretch before the late event came."""
+    first, last = finding.evidence[0], finding.evidence[-1]
+    alike = run.findings.filter(rule=finding.rule, action=finding.action, step__gte=first // STRIDE)
+    return any(earlier.evidence[0] <= last for earlier in alike)
+
+
+def hold_to_limits(run: Run, before_model: bool) -> list[Finding]:
+    """Pause the run if one of its limits is used up."""
+    limit = exhausted(limits.limits(run.workspace, run.task), before_model) if run.state == RUNNING else None
+    return [] if limit is None else [_act_on_limit(run, limit, PAUSE)]
+
+
+def _note_unpriced(run: Run, new: list[events.Event], strict: bool) -> list[Finding]:
+    """Say, once for each model, that a budget cannot be held. Under `strict_budget` that pauses the run."""
+    model = next((event.model for event in new if event.type == MODEL and event.cost is None), None)
+    if model is None or run.state != RUNNING:
+        return []
+    limit = next((limit for limit in limits.limits(run.workspace, run.task) if limit.rule != CALL_CAP), None)
+    if limit is None:
+        return []
+    if not strict and any(said.params.get("model") == model for said in run.findings.filter(rule=limit.rule)):
+        return []
+    return [_act_on_limit(run, limit, PAUSE if strict else FLAG, pattern="unpriced", model=model)]
+
+
+def _act_on_limit(run: Run, limit: Limit, action: str, **details: str) -> Finding:
+    params = {"limit": limit.limit, "used": limit.used, **details}
+    finding = findings.Finding(limit.rule, action, run.last_seq // STRIDE, (), params, enforced=True, at=time.time())
+    return _act(run, finding)
+
+
+def _act(run: Run, finding: findings.Finding) -> Finding:
+    if finding.evidence:
+        stretch = run.events.filter(seq__range=(finding.evidence[0], finding.evidence[-1]))
+        finding = finding._replace(spent=min(stretch.aggregate(sum=Sum("cost", default=0))["sum"], limits.MOST))
+    # The client's clock may be behind, and a finding that seems older than the last resume would not be shown.
+    row = log.add_finding(run, finding._replace(at=time.time()))
+    assert row is not None
+    if finding.enforced and finding.action == PAUSE and run.state == RUNNING:
+        control.halt_family(run, PAUSED, finding.rule, "Headway", f"Its parent was paused by {finding.rule}")
+    return row
