@@ -16,23 +16,27 @@ def _words(text: str) -> frozenset[str]:
 
 _NEUTRAL = _words("cd pushd popd export unset set source . echo printf true : exit alias clear activate local read")
 _WAITS = _words("sleep wait watch start-sleep")
-_PAGERS = _words("cat head tail sed nl less more bat awk get-content")
-_SEARCHES = _words("grep egrep fgrep rg ag ack diff cmp which type test [ [[ pgrep findstr select-string")
+_PAGERS = _words("cat head tail sed nl less more bat awk get-content open goto scroll_up scroll_down")
+_SEARCHES = _words(
+    "grep egrep fgrep rg ag ack diff cmp which type test [ [[ pgrep findstr select-string search_dir search_file"
+)
 _READS = (
     _PAGERS
     | _SEARCHES
     | _words("ls dir find fd tree wc stat file pwd du df sort uniq cut tr jq yq od xxd hexdump strings column")
     | _words("basename dirname realpath readlink env printenv whoami id uname md5sum sha256sum get-childitem tee")
+    | _words("find_file")
 )
 _STATUS = _words("ps top jobs date uptime free lsof netstat ss squeue nvidia-smi journalctl")
 _FILE_CHANGES = _words("rm rmdir mv cp mkdir touch ln chmod chown patch apply_patch applypatch truncate unzip ed")
+_FILE_CHANGES |= _words("edit create insert")  # as SWE-agent's shell has them
 _NETWORK = _words("curl wget http ssh scp rsync ping nc dig gh aws gcloud az kubectl helm")
 _PACKAGE_MANAGERS = _words("pip uv poetry pipenv conda mamba npm pnpm yarn bun cargo go gem bundle composer")
 _PACKAGE_MANAGERS |= _words("apt apt-get apk yum dnf brew dotnet")
 _INSTALLS = _words("install uninstall add remove i ci get sync update upgrade require")
 _GIT_READS = _words("status diff log show blame grep branch ls-files ls-tree rev-parse describe remote cat-file reflog")
 _GIT_UNDOES = _words("restore reset revert")
-_GIT_CHANGES = _words("checkout switch stash apply am cherry-pick merge rebase pull clean rm mv bisect")
+_GIT_CHANGES = _words("checkout switch apply am cherry-pick merge rebase pull clean rm mv bisect")
 _STATUS_WORDS = _words("status logs wait watch checks ps")
 # Inline programs that write files are how agents without an edit tool make their edits.
 _WRITES_A_FILE = r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]*,\s*(?:mode=)?["'][wa]|inplace=True"""
@@ -72,6 +76,10 @@ def read_command(text: str) -> Intent:
     )
 
 
+def writes_a_file(program: str) -> bool:
+    return bool(re.search(_WRITES_A_FILE, program))
+
+
 def _read_one(command: "SimpleCommand") -> Intent | None:
     """None for a command that only sets the stage for the others."""
     program = command.argv[0].rpartition("/")[2].lower().removesuffix(".exe") if command.argv else ":"
@@ -87,6 +95,9 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
         return None
     if program in _WAITS or program in _STATUS or (program == "tail" and "-f" in arguments):
         return Intent(WAIT)
+    if program == "str_replace_editor" and len(operands) > 1:
+        views = operands[0] == "view"
+        return Intent(READ if views else EDIT, not views, operands[0] == "undo_edit", operands[1], shows_files=views)
     if program in _FILE_CHANGES:
         return Intent(EDIT, changes=True)
     if _edits_in_place(program, command):
@@ -103,7 +114,7 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
     inline = command.stdin or (arguments[-1] if "-c" in arguments or "-e" in arguments else "")
     return Intent(
         RUN,
-        changes=bool(inline and re.search(_WRITES_A_FILE, inline)),
+        changes=bool(inline) and writes_a_file(inline),
         selection=" ".join((program, *operands)),
         network=program in _NETWORK,
     )
@@ -139,12 +150,16 @@ def _read_git(arguments: tuple[str, ...]) -> Intent:
     while arguments[:1] and arguments[0].startswith("-"):
         arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
     verb, last = (arguments[0], arguments[-1]) if arguments else ("status", "")
-    if verb in _GIT_READS:
+    if verb in _GIT_READS or arguments[:2] in (("stash", "list"), ("stash", "show")):
         return Intent(READ, shows_files=True, answers_by_status=verb in ("grep", "diff"))
-    if verb in _GIT_UNDOES or (verb == "checkout" and "-b" not in arguments and ("--" in arguments or "." in last)):
+    unstages = (verb == "reset" and "--hard" not in arguments) or (verb == "restore" and "--staged" in arguments)
+    if verb == "add" or unstages:
+        return Intent(BOOKKEEPING)
+    if verb == "stash":
+        return Intent(BOOKKEEPING, changes=True)  # it sets work aside or brings it back, and tries nothing new
+    names_files = "--" in arguments or bool(re.search(r"\.(?!\d)", last))  # and not a release such as v1.2
+    if verb in _GIT_UNDOES or (verb == "checkout" and "-b" not in arguments and names_files):
         return Intent(EDIT, changes=True, undoes=True)
     if verb in _GIT_CHANGES:
         return Intent(EDIT, changes=True, network=verb == "pull")
-    if verb == "add":
-        return Intent(BOOKKEEPING)
     return Intent(RUN, network=verb in ("push", "fetch", "clone"))

@@ -13,11 +13,16 @@ _LINE_LENGTH = 400
 _SHORT_ANSWER = 600
 
 _COMPLAINT = (
-    r"(?i)\W{0,3}(?:<tool_use_error>|(?:error|fatal|failed|failure|exception)\b(?![\w.(/-]| ?=|s?\W+(?:0|none|null)\b)"
+    r"(?i)\W{0,3}(?:<tool_use_error>|(?:error|fatal|failed|failure|exception)\b(?![\w.(/-]| ?="
+    r"|s?\W+(?:0|none|null|false)\b|\W{1,3}(?:\[\]|\"\"))"
     r"|[\w.]*(?:error|exception): |traceback \(most|(?:could not|cannot|unable to|permission denied)\b"
     r"|[\w./-]+: .*(?:no such file|not found|permission denied|is a directory|invalid option|syntax error))"
 )
-_FAILED_EDIT = r"(?i)\b(?:not found|no match|did not (?:match|apply|appear)|does not apply|failed|no replacement)"
+_FAILED_EDIT = (
+    r"(?i)(?!.*\b(?:success\w*(?!\W*false)\b|created|updated))"
+    r".*(?<![\w/-])(?:not found|no match\w*|did not (?:match|apply|appear)|does not (?:apply|match)|failed"
+    r"|no replacement)(?![\w/-]|\.\w)"
+)
 _EXCEPTION = (
     r"(?:E {3,7}|Uncaught |Caused by: |Exception in thread \"[^\"]*\" |Unhandled exception\. )?"
     r"((?:[A-Za-z_][\w$]*\.)*(?:[A-Z]\w*)?(?:Error|Exception|Exit|Interrupt|NotFound|DoesNotExist)"
@@ -26,25 +31,24 @@ _EXCEPTION = (
 _DIAGNOSTIC = (
     r"(?:\S+: ?|\S+ - |npm |\[)?(?:fatal error|error|ERROR|Error|fatal|FATAL|panic|PHP Fatal error)"
     r"(?:\[\w+\]:| [A-Z]{1,4}\d+:|:|\] | code )"
-    r"|npm ERR! |E: |thread '.*panicked at|make(?:\[\d+\])?: \*\*\*|\S+\.go:\d+:\d+: |Segmentation fault"
+    r"|npm (?:ERR!|error) |[Ee]: |thread '.*panicked at|make(?:\[\d+\])?: \*\*\*|\S+\.go:\d+:\d+: |Segmentation fault"
+    r"|.*: undefined reference to |\d+:\d+ +error "
     r"|[\w./-]+: .*(?:No such file or directory|command not found|: not found|Permission denied|syntax error)"
     r"|\S*python[\d.]*: (?:No module named|can't open file)|\S+\.rb:\d+:in "
 )
-_ERROR_HINTS: tuple[str, ...] = (
-    "rror",
-    "RROR",
-    "xception",
-    "atal",
-    "ATAL",
-    "anic",
-    "No ",
-    "ound",
-    "denied",
-    "ERR",
-    "E: ",
-    "***",
+_ERROR_HINTS = (
+    *("rror", "RROR", "xception", "atal", "ATAL", "anic", "No ", "ound", "denied", "ERR", "E: ", "***"),
+    *("Exist", "Exit", "Interrupt", ".go:", ".rb:", "fault", "can't", "undefined ref", "e: file"),
 )
-_ERROR_HINTS += ("Exist", "Exit", "Interrupt", ".go:", ".rb:", "fault", "can't")
+# What a build tool or a script adds when something that it ran has failed, whatever the fault.
+_PASSED_ON = (
+    r"make(?:\[\d+\])?: \*\*\* \[|npm (?:ERR!|error)(?:$| (?:code (?:\d|ELIFE)|errno \d|Lifecycle|path|workspace"
+    r"|location|command|A complete log|Exit status|Failed at|This is probably)| +/)"
+    r"|collect2: |error: (?:could not compile|test failed)"
+    r"|(?:subprocess\.)?CalledProcessError|Error: (?:Command failed|Process completed)|exit status \d+$"
+)
+# Where jest and go test say which assertion failed, without naming an exception.
+_ASSERTION = r" *> *\d+ \|(.+)| +(\w+_test\.go:\d+):"
 _HANG = (
     r"(?i)(?:command|process|execution|script|tests?)\b[^\n]{0,200}\btimed out|^\W*time-?out\W*$|TimeoutExpired"
     r"|has no new output after|Timeout ?[>(]|Exceeded timeout of"
@@ -54,12 +58,14 @@ _NETWORK = (
     r"|temporar(?:y|ily) (?:failure|unavailable)|connection ?(?:reset|refused|aborted|timed out|error)"
     r"|\bE(?:CONNRESET|CONNREFUSED|TIMEDOUT|AI_AGAIN|NOTFOUND)\b|could ?n.t (?:resolve host|connect)"
     r"|failed to connect|name or service not known|network is unreachable|max retries exceeded|socket hang up"
+    r"|i/o timeout|no such host|handshake time-?out|UnknownHost|fetch failed|network error|could not transfer"
     r"|(?:read|connect|api|pool|socket|request) ?time(?:d )?out|resource.?exhausted|remote ?disconnected|urlopen error"
     r"|(?:http\S*|status|code|error|returned|response)\W{1,4}(?:429|50[234]|529)\b|^\W*(?:429|50[234])\b"
 )
 _MISSING_HINTS = ("o such file", "No module", "find module", "not found")
 _MISSING = (
-    r"""[Nn]o such file or directory[:,] (?:\w+ )?['"]([^'"]+)|(?:No module named|Cannot find module) ['"]?([^\s'";]+)"""
+    r"""[Nn]o such file or directory[:,] (?:\w+ )?['"]([^'"]+)"""
+    r"""|(?:No module named|Cannot find module) ['"]?([^\s'";]+)"""
     r"""|(?<![^\s'"\u2018])([^\s'"\u2018\u2019:]+)['"\u2019]?: (?:\[Errno 2\] )?"""
     r"""(?:No such file(?! or directory[:,] )|command not found$|not found$)"""
 )
@@ -67,13 +73,15 @@ _TROUBLE_HINTS = ("fail", "error", "exception", "timeout", "timed out", "panic",
 _TROUBLE = r"(?i)\b(?:fail(?:ed|ure|s)?|\w*error|\w*exception|timeout|timed out|\w*panic|mismatch)\b|[✗❌✘]"
 _QUOTED = r"\s{4}|\t|\s*\d+\s*[:|\t]|[+-]?\s*(?:raise|except|throw|catch|import|from|def|class)\b"
 _ALL_WELL = (
-    r"(?i)[✓✅✔]|\b(?:(?:0|no|without) (?:\w+ )?(?:fail|error)|expected(?:\W*$| \w*(?:error|exception|fail))|correctly|warning)|\b(?:ok|pass(?:ed)?)\W*$"
+    r"(?i)[✓✅✔]|\b(?:(?:0|no|without) (?:\w+ )?(?:fail|error)|expected(?:\W*$| \w*(?:error|exception|fail))"
+    r"|correctly|warning)|\b(?:ok|pass(?:ed)?)\W*$"
     r"""|(?:fail|error)\w*["']?\s*[:=]\s*(?:0|null|none|false|\[\]|"")|^\W*(?:ok|pass)\b"""
 )
 # Messages that are the same for quite different faults.
 _SAY_LITTLE = ("SyntaxError", "IndentationError", "AssertionError", "Error: expect(")
 _TIMEOUT_STATUSES = (124, 137)
 _LAST_LINES = 15
+_LAST_WORDS = 12
 
 
 class Failure(NamedTuple):
@@ -85,26 +93,28 @@ class Failure(NamedTuple):
 
 def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: bool | None) -> Failure | None:
     """`output` is the result's text without colour. `tests_failed` is None unless it is a test runner's."""
-    if intent.kind == BOOKKEEPING or (tests_failed is False and not result.exit_code):
+    if (intent.kind == BOOKKEEPING and not result.is_error) or (tests_failed is False and not result.exit_code):
         return None
     if result.exit_code == 1 and intent.answers_by_status and intent.kind != RUN and not _complaint(intent, output):
         return None
     stated = bool(result.is_error or result.exit_code or tests_failed)
     if intent.kind == RUN:
-        failure = _run_failure(intent, result, output, stated)
+        failure = (_failed_assertions(output) if tests_failed else None) or _run_failure(intent, result, output, stated)
     elif stated or (result.is_error is None and result.exit_code is None and _complaint(intent, output)):
         failure = _tool_failure(intent, result, output)
     else:
         return None
     if failure is None or tests_failed:
         return failure
-    return failure._replace(transient=_is_transient(intent, failure.line))
+    # A download's last error is often only the consequence of the network's.
+    said = f"{failure.line}\n{output[-2_000:]}" if intent.network and intent.command else failure.line
+    return failure._replace(transient=_is_transient(intent, said))
 
 
 def _complaint(intent: Intent, output: str) -> bool:
     first_line = output.lstrip()[:_LINE_LENGTH].partition("\n")[0]
     if intent.kind == EDIT:
-        return bool(re.match(_COMPLAINT, first_line) or (len(first_line) < 200 and re.search(_FAILED_EDIT, first_line)))
+        return bool(re.match(_COMPLAINT, first_line) or (len(first_line) < 200 and re.match(_FAILED_EDIT, first_line)))
     return len(output) <= _SHORT_ANSWER and bool(re.match(_COMPLAINT, first_line))
 
 
@@ -130,20 +140,46 @@ def _run_failure(intent: Intent, result: ToolResult, output: str, stated: bool) 
     if stated:
         if not lines:
             return _silent_failure(intent, result)
-        last_words = [line for line in lines if not line.lstrip().startswith(("hint:", "note:"))][-3:] or lines[-1:]
-        context = "\n".join(map(steady_error, last_words[:-1]))
-        return _exception(lines) or _diagnostics(lines) or _failure(last_words[-1], context)
+        lines = _without_passed_on(lines) or lines
+        return _exception(lines) or _diagnostics(lines) or _last_words(lines)
     if intent.shows_files or not lines or any(line.startswith("Successfully ") for line in lines[-4:]):
         return None
     # A pipe or a later command hides the status. An error is then believed if the output ends with it.
     if result.exit_code is None or intent.hides_status:
-        if found := _exception(lines, since=len(lines) - _LAST_LINES):
+        if found := _failure_at_the_end(lines):
             return found
-        if _diagnostics(lines[-_LAST_LINES:]):
-            return _diagnostics(lines)
         if not intent.command and result.is_error is None and _complaint(intent, output):
             return _failure(lines[0])
     return _doubt(lines)
+
+
+def _failure_at_the_end(lines: list[str]) -> Failure | None:
+    # Stack frames, and the fields that Node prints after them, can put an error far from the end.
+    own = [line for line in _without_passed_on(lines) if not re.match(r"\s+(?:at |\d+: )", line)]
+    if found := _exception(own, since=len(own) - _LAST_LINES, indented=False):
+        return found
+    if _diagnostics(lines[-_LAST_LINES:]) or _diagnostics(own[-_LAST_LINES:]):
+        return _diagnostics(own) or _last_words(own or lines)
+    return None
+
+
+def _without_passed_on(lines: list[str]) -> list[str]:
+    return [line for line in lines if not re.match(_PASSED_ON, line)]
+
+
+def _last_words(lines: list[str]) -> Failure:
+    """Output of no known form. Its very last lines are often a summary that fits any fault, so more are taken."""
+    words = [line for line in lines if not line.lstrip().startswith(("hint:", "note:"))][-_LAST_WORDS:] or lines[-1:]
+    return _failure(words[-1], "\n".join(map(steady_error, words[:-1])))
+
+
+def _failed_assertions(output: str) -> Failure | None:
+    """The same assertions, whatever wrong values they are given this time."""
+    found = [match for line in _lines(output) if (match := re.match(_ASSERTION, line))]
+    if not found:
+        return None
+    places = sorted({(match[1] or match[2]).strip() for match in found})
+    return Failure(found[0].string.strip(), "\n".join(("assertion", *places)))
 
 
 def _doubt(lines: list[str]) -> Failure | None:
@@ -154,10 +190,15 @@ def _doubt(lines: list[str]) -> Failure | None:
     return Failure(found[0], "\n".join(map(steady_error, found)), certain=False) if found else None
 
 
-def _exception(lines: list[str], since: int = 0) -> Failure | None:
-    """The last exception, with the statement that raised it where the trace shows one."""
+def _exception(lines: list[str], since: int = 0, indented: bool = True) -> Failure | None:
+    """The last exception, with the statement that raised it where the trace shows one.
+
+    An indented one may be a line of a docstring, so it is believed only of a call that is known to have failed.
+    """
     for index in range(len(lines) - 1, max(since, 0) - 1, -1):
         line = lines[index]
+        if not indented and line.startswith("    "):
+            continue
         if line.startswith("E "):
             if not line.startswith("E   ") or (index and lines[index - 1].startswith("E ")):
                 continue
@@ -169,6 +210,8 @@ def _exception(lines: list[str], since: int = 0) -> Failure | None:
         else:
             continue
         statement = _statement(lines, index)
+        if not statement and message.startswith("SyntaxError") and index > 1 and "^" in lines[index - 1]:
+            statement = lines[index - 2].strip()
         if message.startswith(("assert", "AssertionError")) and statement:
             # The same assertion, whatever wrong value it is given this time.
             return Failure(message, f"assertion {statement}")
@@ -205,12 +248,29 @@ def _statement(lines: list[str], index: int) -> str:
 
 def _diagnostics(lines: list[str]) -> Failure | None:
     """Compilers and shells. One error fewer is another failure, so all of them make the signature."""
-    found = [line.strip() for line in lines if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip())]
+    found = [
+        line.strip() + _detail(line, lines[index + 1 : index + 8])
+        for index, line in enumerate(lines)
+        if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip())
+    ]
     if not found:
         return None
     if len(found) == 1:
         return _failure(found[0])
     return Failure(found[0], "\n".join(sorted(map(steady_error, found[:100]))) + f"\n{len(found)}")
+
+
+def _detail(line: str, below: list[str]) -> str:
+    """javac and Rust name only the kind of fault on an error's own line, and say below it which one this is."""
+    if "panicked at" in line:
+        message = [*below[:1], *(each for each in below[1:3] if each.lstrip().startswith("right:"))]
+        return "".join(f" {each.strip()}" for each in message) if line.endswith(":") else ""
+    if line.endswith("cannot find symbol"):
+        return next((f" {each.partition('symbol:')[2].strip()}" for each in below[:3] if "symbol:" in each), "")
+    if below and below[0].lstrip().startswith("--> "):
+        label = next((each.rpartition("^")[2] for each in below if "^" in each), "")
+        return f"{label} ({below[0].strip(' ->')})"
+    return ""
 
 
 def _failure(line: str, context: str = "") -> Failure:

@@ -9,6 +9,7 @@ _HEAD, _TAIL = 4_000, 12_000
 _TIMES = (
     r"\d(?<![\w.]\d)(?:"
     r"\d{3}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
+    r"|\d{3}-\d\d-\d\dT\d\d[_-]\d\d[_-]\d\d[\d_]{0,4}"
     r"|\d?:\d\d:\d\d(?:[.,]\d+)?"
     r"|x[0-9a-fA-F]{6,16}"
     r"|\d{0,11}(?:m\d{1,2})?(?:\.\d{1,18})? ?(?:[mµun]?s|secs?|seconds?|milliseconds?|[kM]?(?:it|B)/s)\b"
@@ -34,14 +35,18 @@ _LABELLED = (
 )
 _TEMP_PATHS = (
     r"(?:/var/folders/[\w/+-]{1,80}?/T|/tmp|\\Temp)[/\\]"
-    r"(?:pytest-of-\w+[/\\]pytest-\d+|\.?tmp[\w.-]+|[\w.-]{0,40}?[_.-](?=[A-Za-z_]*\d)\w{5,}(?![\w.])|[\da-f-]{6,})"
+    r"(?:pytest-of-\w+[/\\]pytest-\d+|\.?tmp[\w.-]+|go-build\d+|(?:cc|rustc)\w{6}\b"
+    r"|[\w.-]{0,40}?[_.-](?=[A-Za-z_]{0,40}\d)\w{5,64}(?![\w.])|[\da-f-]{6,})"
 )
 _IDS = (
-    r"\b(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{12,64}"
-    r"|(?:req|request|trace)[_ -]?(?:id)?[_ :=]{1,2}(?=[A-Za-z-]*\d)[\w-]{4,})\b"
+    r"\b(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|(?=[a-f]{0,64}\d)(?=\d{0,64}[a-f])[0-9a-f]{12,64}"
+    r"|(?:req|request|trace)[_ -]?(?i:id)?[_ :=\"]{1,4}(?=[A-Za-z-]{0,64}\d)[\w-]{4,})\b"
     r"|(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}"
+    # A Java object's address; the process ids of Rust, sanitisers and shells.
+    r"|(?<=\w@)[0-9a-f]{6,8}\b|(?<=' \()\d+(?=\) panicked)|(?<===)\d+(?===)|(?<=: ) {0,6}\d+(?= (?:Segm|Abort|Killed))"
 )
 _POSITIONS = r"(?<=line )\d+|(?<=[A-Za-z]):\d+(?::\d+)?(?=[:) ]|$)|(?<=[a-z])\(\d+,\d+\)|(?<=:\[)\d+,\d+"
+_POSITIONS += r"|^\s*\d+(?::\d+ | +\|)|(?<=\+)0x[0-9a-f]+"
 
 
 def ends(output: str) -> str:

@@ -1,6 +1,7 @@
 """Makes events."""
 
 import json
+import re
 
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
@@ -15,6 +16,12 @@ from headway.signals.testrunners import TestReport, read_console
 from headway.signals.tools import essential_arguments, read_tool
 
 _NAME_LENGTH = 100
+_STATUS_LENGTH = 2_000
+_NOT_YET = (
+    r"(?i)(?:\A|\b(?:status|state|phase)\W{1,5}|\b(?:is|still) )\W{0,2}"
+    r"(?:pending|running|queued|in.progress|processing|provisioning|building|deploying|starting|waiting|not ready)"
+    r"(?:\W{0,4}\Z|[\"',]|\W{1,3}\d+%| *\n *\w+:)"
+)
 
 
 def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -> tuple[Event, TestReport | None]:
@@ -29,10 +36,13 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
     tests = summarise(report, intent.selection, fingerprint) if report else None
     shown = ends(output)
     failure = find_failure(intent, result, shown, _verdict(tests))
-    if tests and _verdict(tests) is None and not intent.hides_status and not (failure and failure.certain):
+    may_have_failed = not intent.hides_status and result.exit_code != 0 and result.is_error is not False
+    if tests and _verdict(tests) is None and may_have_failed and not (failure and failure.certain):
         failure = Failure("the tests did not finish", "unfinished", certain=False)
     doubt = failure if failure is not None and not failure.certain else None
     failure = None if doubt else failure
+    if intent.kind in (READ, RUN) and not (failure or tests or intent.changes) and _says_not_yet(intent, output):
+        intent = intent._replace(kind=WAIT)
 
     if is_file_text and not failure:
         essence = output
@@ -93,6 +103,12 @@ def model_event(model: str, usage: Usage, prompt: str | None, error: str, finger
 
 def input_event(text: str, fingerprint: Fingerprinter) -> Event:
     return Event(INPUT, prompt=fingerprint(text))
+
+
+def _says_not_yet(intent: Intent, output: str) -> bool:
+    """Whatever the tool is called, to ask about a job that is still going is to wait for it."""
+    is_file_text = bool(intent.target) or (intent.shows_files and bool(intent.command))
+    return not is_file_text and len(output) <= _STATUS_LENGTH and bool(re.search(_NOT_YET, output))
 
 
 def _verdict(tests: Tests | None) -> bool | None:

@@ -9,46 +9,51 @@ from functools import lru_cache
 
 from headway.core.calls import ToolCall
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN, WAIT
-from headway.signals.commands import read_command
+from headway.signals.commands import read_command, writes_a_file
 from headway.signals.intent import Intent
 
 _SHELL = "shell"
 # A word of these settles the matter wherever it stands: `todo_write` edits nothing, `get_job_status` is a poll.
 _NOUNS = {
-    BOOKKEEPING: "todo todos todowrite todoread think thinking thought sequentialthinking scratchpad tracking",
-    WAIT: "sleep wait poll status heartbeat stdin",
+    BOOKKEEPING: "todo todos todowrite todoread think thinking thought sequentialthinking scratchpad "
+    "tracker completion",
+    WAIT: "sleep wait await poll status heartbeat stdin output logs",
+    EDIT: "replace",
 }
 # Otherwise the first of these in the name does.
 _VERBS = {
     _SHELL: "bash shell sh zsh terminal cmd command powershell exec execute run",
-    READ: "read view cat get list ls glob grep search find lookup look fetch query show describe inspect browse open",
+    READ: "read view cat get list ls glob grep search find lookup look fetch query show describe inspect browse open "
+    "goto scroll webfetch websearch codesearch",
     EDIT: "edit editor write replace patch apply insert append create update set put add delete remove move rename "
-    "save modify fix undo revert multiedit",
+    "save modify fix undo revert multiedit reapply",
     RUN: "test tests pytest build compile lint check validate verify calculate",
-    BOOKKEEPING: "finish message ask reply respond notify report plan memory done",
 }
+# These count only as the first word: `send_message` and `generate_report` are real work.
+_TALK = frozenset(("finish", "message", "ask", "reply", "respond", "notify", "report", "plan", "memory", "done"))
 _NOUN_KINDS = {word: kind for kind, words in _NOUNS.items() for word in words.split()}
 _VERB_KINDS = {word: kind for kind, words in _VERBS.items() for word in words.split()}
 _WHOLE_NAMES = {
     "update plan": BOOKKEEPING,
     "task create": BOOKKEEPING,
     "task update": BOOKKEEPING,
-    "bash output": WAIT,
-    "task output": WAIT,
+    "task tracking": BOOKKEEPING,
 }
 _LOCAL_WORK = frozenset((*_VERBS[_SHELL].split(), *_VERBS[RUN].split(), "python", "script", "repro", "ipython"))
 
 # Argument names, in lower case without separators. "0" is a first argument that was given without a name.
-_COMMAND = ("command", "cmd", "commandline", "0")
+_COMMAND = ("command", "cmd", "commandline", "keystrokes", "0")
 _PATH = ("filepath", "path", "file", "filename", "absolutepath", "targetfile", "notebookpath", "relativepath")
 _OLD = ("oldstring", "oldstr", "oldtext", "old", "search", "find")
 _NEW = ("newstring", "newstr", "newtext", "new", "replace", "replacement")
 _CONTENT = ("content", "contents", "filetext", "text", "code", "source")
+_FIRST_LINE = ("offset", "startline", "linestart", "start", "startlineoneindexed")
+_LAST_LINE = ("endline", "lineend", "end", "endlineoneindexedinclusive")
 _ACTION = ("command", "action", "operation")
 # These say how to run a call, or why, and not what it is.
 _INCIDENTAL = frozenset(
     ("description", "explanation", "justification", "instruction", "thought", "securityrisk", "maxoutputtokens")
-)
+) | {"instructions", "summary", "duration", "requiresapproval", "taskprogress"}
 
 
 def read_tool(call: ToolCall) -> Intent:
@@ -57,6 +62,8 @@ def read_tool(call: ToolCall) -> Intent:
     if kind == _SHELL:
         if (command := _shell_command(arguments, words)) is not None:
             return read_command(command)
+        if code := _text(arguments, ("code", "script")):
+            return Intent(RUN, changes=writes_a_file(code), selection=call.name)
         kind = RUN
     action = _text(arguments, _ACTION)
     if kind in (EDIT, RUN) and action.isidentifier():
@@ -94,8 +101,11 @@ def _read_name(name: str) -> tuple[str, frozenset[str]]:
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", own_name[:200])]
     verb = next((_VERB_KINDS[word] for word in words if word in _VERB_KINDS), RUN)
     noun = next((_NOUN_KINDS[word] for word in words if word in _NOUN_KINDS), None)
-    if noun == WAIT and verb == EDIT and "stdin" not in words:
-        noun = None  # `update_status`
+    # `update_status` and `run_with_output` do something, while `write_stdin` and `bash_output` only look.
+    if noun == WAIT and "stdin" not in words and (verb == EDIT or words[0] in ("run", "exec", "execute")):
+        noun = None
+    if words and words[0] in _TALK:
+        verb = BOOKKEEPING
     return _WHOLE_NAMES.get(" ".join(words)) or noun or verb, frozenset(words)
 
 
@@ -131,7 +141,7 @@ def _read_edit(arguments: Mapping[str, object], path: str, words: frozenset[str]
     before = _text(arguments, _OLD)
     after = _text(arguments, _NEW if before else _CONTENT)
     if not path:
-        patch = _text(arguments, ("input", "patch", "command", "diff", "0"))
+        patch = _text(arguments, ("input", "patch", "patchtext", "command", "diff", "0"))
         header = re.search(r"(?m)^(?:\*\*\* (?:Add|Update|Delete) File: |\+\+\+ (?:b/)?)(.+)", patch)
         path = header[1].strip() if header else ""
     undoes = not words.isdisjoint(("undo", "revert"))
@@ -143,10 +153,10 @@ def _span(arguments: Mapping[str, object]) -> tuple[int, ...]:
     match arguments.get("viewrange"):
         case [int(start), int(last)]:
             return (start, last) if last >= start else (start,)
-    first = next((numbers[name] for name in ("offset", "startline", "linestart", "start") if name in numbers), None)
+    first = next((numbers[name] for name in _FIRST_LINE if name in numbers), None)
     if "limit" in numbers:
         return (first or 1, (first or 1) + numbers["limit"] - 1)
-    end = next((numbers[name] for name in ("endline", "lineend", "end") if name in numbers), None)
+    end = next((numbers[name] for name in _LAST_LINE if name in numbers), None)
     if end is not None:
         return (first or 1, end)
     return () if first is None else (first,)
