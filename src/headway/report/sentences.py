@@ -71,8 +71,11 @@ def _no_progress(finding: Finding, evidence: Sequence[Event]) -> str:
     edits = counted(finding.params["count"], "edit")
     results = [event.tests for event in evidence if event.tests is not None]
     last = results[-1]
+    counts = [tests.failed for tests in results[-6:]]
+    if finding.params.get("pattern") == "churning":
+        changes = counted(finding.params["count"], "change")
+        return f"After {changes}, failures had only moved between tests: {', '.join(map(str, counts))} failing"
     if finding.params.get("pattern") == "swinging":
-        counts = [tests.failed for tests in results[-6:]]
         swing = f" ({', '.join(map(str, counts))} failing)" if len(set(counts)) > 1 else ""
         names = test_names(sorted({test for tests in results for test in tests.failing}))
         return _with(f"After {edits}, the tests were still going back and forth between old failures{swing}", names)
@@ -98,6 +101,8 @@ def _same_error(finding: Finding, evidence: Sequence[Event]) -> str:
     if finding.params.get("pattern") == "check":
         detail = f"{shorten(last.preview or last.tool, 60)} → {last.error}" if last.error else last.tool
         return _with(f"A check was run after each of {count} edits, and failed as it had before", detail)
+    if last.tests is not None and not last.tool:
+        return _with(f"The same tests were reported failing {count} times", test_names(last.tests.failing))
     if last.denied:
         return _with(f"{count} calls were refused for the same reason", last.error)
     return _with(f"The same error came back {count} times", last.error or call_text(last))

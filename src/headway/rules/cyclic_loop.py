@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from headway.core.events import BOOKKEEPING, TOOL, WAIT, Event
+from headway.core.events import BOOKKEEPING, INPUT, TOOL, WAIT, Event
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, Sighting
 from headway.rules.work import Work
@@ -38,7 +38,7 @@ class CyclicLoop(Rule):
         return max(sightings, key=lambda found: found.length / found.pause_patience, default=None)
 
     def _calls(self, event: Event, work: Work) -> Sighting | None:
-        if work.waited or event.transient:
+        if work.waited or event.transient or (event.type == INPUT and work.is_news):
             self.calls, self.matches = [], {}
         if event.type != TOOL or event.kind in (WAIT, BOOKKEEPING) or event.transient:
             return None
@@ -55,8 +55,9 @@ class CyclicLoop(Rule):
         self.calls = [*self.calls[1 - _LONGEST_CYCLE :], [key, event.seq]]
         for period in map(int, matches):
             count, evidence = matches[str(period)]
-            # One call over and over is exact_repeat's to report.
-            if count >= period and len({call for call, _ in self.calls[-period:]}) > 1:
+            # One call over and over is exact_repeat's to report, and tests that vary by themselves are flaky.
+            alike = event.call if event.tests is not None else key
+            if count >= period and not all(call.startswith(alike) for call, _ in self.calls[-period:]):
                 return Sighting(count // period + 1, evidence, {"pattern": "calls", "period": period})
         return None
 

@@ -20,7 +20,7 @@ from headway.rules.tests_removed import TestsRemoved
 from headway.rules.work import Work
 
 # Raise this when a rule's attributes change: older snapshots are then rebuilt from the events.
-STATE_VERSION = 1
+STATE_VERSION = 2
 
 # Where two rules see one loop, the earlier one explains it.
 _RULES: tuple[type[Rule], ...] = (
@@ -63,21 +63,26 @@ class Detector:
             self._start_afresh()
         if event.gap:
             self._gap = event.seq
+        event = self.work.in_context(event)
         self.work.observe(event)
         if event.tool and self._is_exempt(event.tool):
             # Its edits still count as changes, but it is never itself repeated or failing.
             event = event._replace(call="", result="", failure="", doubt="", undoes=False, target="", tests=None)
+            self.work.lone_tests = ""  # so a report of its results is not a second sight of them
 
-        findings = []
+        findings, is_spent = [], False
         for rule in self._rules:
             sighting = rule.observe(event, self.work)
-            if sighting is not None and (finding := self._climb(rule.name, sighting, event)):
+            if sighting is None or (action := self._earned(rule.name, sighting)) == OFF:
+                continue
+            # A stretch with a gap can never be proven. If the loop is real, a new one will be.
+            is_spent |= action == PAUSE and sighting.evidence[0] < self._gap
+            if finding := self._finding(rule.name, action, sighting, event):
                 findings.append(finding)
         pause = next((finding for finding in findings if finding.action == PAUSE), None)
-        if pause is None:
-            return findings
-        self._start_afresh()
-        return [*(finding for finding in findings if finding.action == FLAG), pause]
+        if pause or is_spent:
+            self._start_afresh()
+        return [*(finding for finding in findings if finding.action == FLAG), pause] if pause else findings
 
     def snapshot(self) -> dict[str, Any]:
         """The whole state as JSON values. They are shared with the detector, so serialise them at once."""
@@ -110,16 +115,15 @@ class Detector:
 
         return any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in self._policy.exempt_tools)
 
-    def _climb(self, rule: str, sighting: Sighting, event: Event) -> Finding | None:
+    def _earned(self, rule: str, sighting: Sighting) -> str:
         settings = self._policy.rules[rule]
         if settings.pause_after and sighting.length >= settings.pause_after * sighting.pause_patience:
-            action = PAUSE
-        elif sighting.length >= settings.nudge_after * sighting.nudge_patience:
-            action = NUDGE
-        else:
-            return None
+            return PAUSE
+        return NUDGE if sighting.length >= settings.nudge_after * sighting.nudge_patience else OFF
+
+    def _finding(self, rule: str, action: str, sighting: Sighting, event: Event) -> Finding | None:
         is_proven = sighting.certain and sighting.evidence[0] >= self._gap
-        action = min(action, settings.action if is_proven else FLAG, key=ACTIONS.index)
+        action = min(action, self._policy.rules[rule].action if is_proven else FLAG, key=ACTIONS.index)
 
         if action != PAUSE:
             stretch = f"{rule} {sighting.evidence[0]}"

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from headway.core.events import BOOKKEEPING, TOOL, WAIT, Event
+from headway.core.events import BOOKKEEPING, INPUT, TOOL, WAIT, Event
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, Sighting
 from headway.rules.work import Work
@@ -20,7 +20,7 @@ class ExactRepeat(Rule):
     def observe(self, event: Event, work: Work) -> Sighting | None:
         if work.changed:
             self.repeats.clear()
-        if event.type != TOOL or event.kind == BOOKKEEPING or event.transient:
+        if event.type not in (TOOL, INPUT) or event.kind == BOOKKEEPING or event.transient:
             return None
         if work.is_news or work.waited:
             # Pressing "next" is the same call with the same answer each time, but what is read in between is new.
@@ -37,4 +37,6 @@ class ExactRepeat(Rule):
         if repeat["turn"] == work.turns:
             return None
         repeat.update(count=repeat["count"] + 1, turn=work.turns, evidence=extend(repeat["evidence"], event.seq))
-        return Sighting(repeat["count"], repeat["evidence"], {})
+        # Passing tests are run several times over to see whether they flake.
+        patience = 1.5 if event.tests is not None and not event.failure else 1
+        return Sighting(repeat["count"], repeat["evidence"], {}, patience, patience)

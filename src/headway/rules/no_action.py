@@ -22,7 +22,9 @@ class NoAction(Rule):
 
     def observe(self, event: Event, work: Work) -> Sighting | None:
         last_type, self.last_type = self.last_type, event.type
-        if (event.type in (TOOL, TESTS) and event.kind != BOOKKEEPING) or (event.type == INPUT and work.is_news):
+        # A person who reads a real answer and says "go on" has asked for something new.
+        is_request = work.is_news or (work.waited and last_type == MODEL and self.tokens[1] > _FILLER_TOKENS)
+        if (event.type in (TOOL, TESTS) and event.kind != BOOKKEEPING) or (event.type == INPUT and is_request):
             self._restart()
         elif event.type == INPUT and last_type != MODEL:
             # The same prompt again, and no reply before it: the reply was empty, or is not on record.

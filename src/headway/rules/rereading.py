@@ -1,6 +1,6 @@
 """Reading in circles: the agent keeps looking at what it has already seen, and changes nothing."""
 
-from headway.core.events import READ, TOOL, Event
+from headway.core.events import INPUT, READ, TOOL, Event
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, Sighting
 from headway.rules.work import Work
@@ -21,12 +21,14 @@ class Rereading(Rule):
         self.results: dict[str, str] = {}  # call -> result, since the last change
         self.stale = 0
         self.exact = 0
+        self.places: dict[str, int] = {}  # what the stale reads were of
+        self.tokens = 0  # in the last prompt
         self.credit = 0
         self.turn = -1
         self.evidence: list[int] = []
 
     def observe(self, event: Event, work: Work) -> Sighting | None:
-        if work.changed or work.waited:
+        if work.changed or work.waited or self._was_compacted(event) or (event.type == INPUT and work.is_news):
             self.spans, self.results, self.credit = {}, {}, 0
         if event.type != TOOL or event.transient:
             return None
@@ -39,13 +41,21 @@ class Rereading(Rule):
             self.credit = max(self.credit - 1, 0)
             return None
         if not self.credit:
-            self.stale, self.exact, self.evidence = 0, 0, []
+            self.stale, self.exact, self.evidence, self.places = 0, 0, [], {}
         self.exact += is_exact
         self.stale, self.credit = self.stale + 1, min(self.credit + 2, _SLACK)
         self.evidence = extend(self.evidence, event.seq)
+        remember(self.places, event.call if is_exact else event.target, 1, 4 * _FILES)
+        if 2 * self.stale < 3 * len(self.places):
+            return None  # one more pass over many things, as after a compaction, is not yet a circle
         # To look again at part of a file is more often useful than to repeat the very same read.
         patience = 1 if 4 * self.exact >= 3 * self.stale else 1.5
         return Sighting(self.stale, self.evidence, {}, patience, patience)
+
+    def _was_compacted(self, event: Event) -> bool:
+        """What has left the prompt has to be read again."""
+        before, self.tokens = self.tokens, event.input_tokens or self.tokens
+        return 2 * self.tokens < before
 
     def _is_stale(self, event: Event) -> bool:
         if not event.call or not event.result:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from headway.core.events import EDIT, RUN, TOOL, WAIT, Event
+from headway.core.events import BOOKKEEPING, EDIT, INPUT, RUN, TESTS, TOOL, WAIT, Event
 from headway.rules import plateau
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, Sighting
@@ -14,6 +14,8 @@ _CALLS = 16
 _PROBING = 4 / 3
 # A failure that has stayed away for this many calls starts from nothing when it returns.
 _FORGET_AFTER = 12
+# With this many like calls succeeding between two failures, those are items of a batch and not attempts.
+_BATCH = 2
 
 
 class SameError(Rule):
@@ -24,10 +26,13 @@ class SameError(Rule):
         self.checks: dict[str, plateau.Plateau] = {}  # by call
 
     def observe(self, event: Event, work: Work) -> Sighting | None:
-        if work.progressed:
+        # Many tests can fail with one error. While they get fewer, it is on its way out.
+        if work.progressed or work.eased:
             self.stretches.clear()
             self.checks.clear()
-        if event.type != TOOL or event.kind == WAIT or event.transient:
+        elif event.type == INPUT and work.waited:
+            self.stretches.clear()  # a person has asked for the next attempt
+        if event.type not in (TOOL, TESTS) or event.kind in (WAIT, BOOKKEEPING) or event.transient or work.is_echo:
             return None
         found = [found for found in (self._recurring(event, work), self._unmoved(event, work)) if found]
         return max(found, key=lambda each: each.length / each.pause_patience, default=None)
@@ -50,15 +55,20 @@ class SameError(Rule):
     def _recurring(self, event: Event, work: Work) -> Sighting | None:
         failure = event.failure or event.doubt
         if not failure:
-            self._forget_solved(event)
+            self._note_success(event, work)
             return None
         stretch = self.stretches.get(failure)
         if stretch is None or work.turns - stretch["turn"] > _FORGET_AFTER:
             stretch = {"count": 0, "turn": -1, "changes": -1, "evidence": [], "calls": {}, "results": {}, "target": ""}
         remember(self.stretches, failure, stretch, _FAILURES)
+        is_batch_item = stretch.get("successes", 0) >= _BATCH and event.call not in stretch["calls"]
+        stretch.update(job=f"{event.tool} {event.kind}", successes=0)
         remember(stretch["calls"], event.call, 1, _CALLS)
         # Words of trouble from a call that ended well count only when an edit should have changed them.
         if stretch["turn"] == work.turns or (event.doubt and stretch["changes"] == work.changes):
+            return None
+        if is_batch_item and not (event.kind == EDIT and event.target):
+            stretch["count"] = max(stretch["count"] - 1, 0)
             return None
         stretch["changes"] = work.changes
         remember(stretch["results"], event.result, 1, _CALLS)
@@ -72,8 +82,10 @@ class SameError(Rule):
             stretch["count"], stretch["evidence"], {"pattern": "error"}, pause_patience=_PROBING if is_probing else 1
         )
 
-    def _forget_solved(self, event: Event) -> None:
+    def _note_success(self, event: Event, work: Work) -> None:
         """A failure is over once a call that had it succeeds, or an edit to its file applies."""
         for failure, stretch in list(self.stretches.items()):
             if event.call in stretch["calls"] or (event.changes and stretch["target"] == event.target != ""):
                 del self.stretches[failure]
+            elif work.is_news and stretch["job"] == f"{event.tool} {event.kind}":
+                stretch["successes"] += 1

@@ -1,10 +1,12 @@
 """What all rules need to know about the work so far: what has changed, what is new, and what counts as progress."""
 
-from headway.core.events import BOOKKEEPING, INPUT, MAX_TEST_IDS, MODEL, TOOL, WAIT, Event, Tests
+from headway.core.events import BOOKKEEPING, INPUT, MAX_TEST_IDS, MODEL, RUN, TESTS, TOOL, WAIT, Event, Tests
 from headway.rules.memory import remember
 
 _RECENT = 128
 _LONG_WAIT = 60  # seconds
+# A harness says "continue" at once. A prompt that takes this many seconds to come is a person's, or a schedule's.
+_TIME_TO_TYPE = 10
 
 
 class Work:
@@ -13,38 +15,74 @@ class Work:
     def __init__(self) -> None:
         # About the latest event.
         self.changed = False  # the code is not what it was before
-        self.progressed = False  # more tests pass than ever did, or fewer fail
+        self.progressed = False  # more tests pass than ever did, fewer fail, or other work is getting done
+        self.eased = False  # fewer tests fail than last time, even if that is no record
         self.is_news = False  # this call has not had this result lately, or this input has not been given
         self.waited = False  # the agent let time pass on purpose: it is polling, not looping
+        self.is_echo = False  # these test results were just seen: as a tool's output and by `report_tests`
 
         self.last_at = 0.0
+        self.last_step_at = 0.0
+        self.last_call = ""  # waits aside
+        self.last_action = ["", ""]  # type and kind of the last tool call or test report
+        self.lone_tests = ""  # its type, if it had test results that were no echo
         self.turns = 0  # tool calls so far; those made side by side count once
         self.turn = 0
         self.failures_in_a_row = 0
         self.changes = 0
         self.last_change = 0  # its seq
         self.last_change_call = ""
+        self.last_attempt = 0  # seq of the last call that set out to change something, even if only as before
         self.rev = ""
         self.seen: dict[str, int] = {}
+
+        self.old_failures: dict[str, int] = {}  # those seen before the first change
+        self.first_edits: dict[str, int] = {}  # file -> seq
+        self.failed_at = 0  # seq of the last failed check
+        self.round = ""  # whether the edits since then were all to "new" files, or some to "old" ones
+        self.new_rounds = 0  # in a row
 
         self.failed_in: dict[str, str] = {}  # test -> scope, for the tests last seen failing
         self.last_counts: dict[str, list[int]] = {}  # scope -> passed and failed, in its last whole run
         self.records: dict[str, list[int]] = {}  # scope -> the most that passed, and the fewest that failed
 
+    def in_context(self, event: Event) -> Event:
+        """A call's kind can depend on the calls before it."""
+        if event.type != TOOL or not event.call or event.call != self.last_call:
+            return event
+        if self.last_action[1] == WAIT and not event.changes:
+            return event._replace(kind=WAIT)  # look, sleep, look again: a poll, even if it fails until the job is done
+        # A note that is only written again keeps no books.
+        return event._replace(kind=RUN) if event.kind == BOOKKEEPING else event
+
     def observe(self, event: Event) -> None:
-        if event.type == TOOL and event.kind not in (WAIT, BOOKKEEPING) and not 0 < event.turn == self.turn:
+        is_call = event.type == TOOL and event.kind not in (WAIT, BOOKKEEPING)
+        is_lone_report = event.type == TESTS and self.last_action[0] != TOOL
+        if (is_call or is_lone_report) and not 0 < event.turn == self.turn:
             self.turns, self.turn = self.turns + 1, event.turn
         self.changed = self._is_change(event)
-        if self.changed:
+        # To stash or revert, as one does to see whether a failure is old, is no attempt at mending it.
+        is_attempt = event.kind != BOOKKEEPING and not (event.undoes and event.kind != RUN)
+        if self.changed and is_attempt:
             self.changes, self.last_change = self.changes + 1, event.seq
+        if (self.changed or event.changes) and is_attempt:
+            self.last_attempt = event.seq
         self.is_news = self._is_news(event)
-        self.waited = event.type == TOOL and self._has_waited(event)
+        self.waited = self._has_waited(event)
+        self.last_step_at = event.at
+        self.is_echo = event.tests is not None and self.lone_tests not in ("", event.type) and not event.changes
+        if event.type in (TOOL, TESTS):
+            self.last_action = [event.type, event.kind]
+            self.lone_tests = event.type if event.tests is not None and not self.is_echo else ""
         if event.type == TOOL:
             self.last_at = event.at
+            self.last_call = self.last_call if event.kind == WAIT else event.call
             self.failures_in_a_row = self.failures_in_a_row + 1 if event.failure else 0
         elif self.last_at:
             self.last_at += event.seconds  # time that the model took is not time spent waiting
+        self.eased = False
         self.progressed = event.tests is not None and self._is_progress(event.tests)
+        self.progressed |= self._works_around_old_failure(event)
 
     def start_afresh(self) -> None:
         """Changes made so far count toward no later stretch. What is known about the tests still holds."""
@@ -60,8 +98,26 @@ class Work:
         return edited or moved
 
     def _has_waited(self, event: Event) -> bool:
+        if event.type != TOOL:
+            return event.type == INPUT and 0 < self.last_step_at <= event.at - _TIME_TO_TYPE
         idle = event.at - event.seconds - self.last_at if self.last_at else 0
         return event.kind == WAIT or (idle >= _LONG_WAIT and not event.failure)
+
+    def _works_around_old_failure(self, event: Event) -> bool:
+        """File after file is edited and left, while a check fails as it did before the first edit."""
+        if event.changes and event.target:
+            first = self.first_edits.get(event.target, event.seq)
+            remember(self.first_edits, event.target, first, _RECENT)
+            self.round = "old" if first < self.failed_at else self.round or "new"
+        failure = event.failure or event.doubt
+        if event.kind != RUN or not failure:
+            return False
+        if not self.last_change:
+            remember(self.old_failures, failure, 1, 16)
+        if not self.is_echo:
+            self.new_rounds = self.new_rounds + 1 if self.round == "new" else 0
+        self.round, self.failed_at = "", event.seq
+        return self.new_rounds >= 2 and failure in self.old_failures
 
     def _is_news(self, event: Event) -> bool:
         if event.type == TOOL:
@@ -83,6 +139,7 @@ class Work:
             remember(self.failed_in, test, tests.scope, 2 * MAX_TEST_IDS)
         before = self.last_counts.get(tests.scope)
         if not tests.partial:
+            self.eased = before is not None and tests.failed < before[1]
             remember(self.last_counts, tests.scope, [tests.passed, tests.failed], _RECENT)
 
         if tests.scope not in self.records:
