@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from headway.core.places import project_root, write_private_file
 from headway.core.runs import Run
 from headway.core.text import counted, shorten
 from headway.replay.judging import judge
+from headway.replay.titles import possible_titles
 from headway.report.sentences import cost_text, reason
 from headway.report.story import Story
 from headway.transcripts import Recording, find_files, find_histories, read_recordings
@@ -26,6 +28,7 @@ class _Row(NamedTuple):
     """What the summary keeps of a run, so that memory does not grow with the runs' lengths."""
 
     runs: list[Run]  # the run and its sub-agents
+    titles: list[str]  # lines of the first prompt, any of which could name the task
     action: str = ""
     step: int = 0
     reason: str = ""
@@ -78,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
             bar.clear()
             print_json({"run_id": item.run_id, "findings": _findings(story)})
         else:
-            rows.append(_row(story))
+            rows.append(_row(story, possible_titles(item)))
     bar.clear()
     if rows or not (problems or arguments.json):
         _print_summary(rows, arguments.top or len(rows), arguments.html)
@@ -121,9 +124,9 @@ def _write_page(story: Story, folder: str, taken: set[str]) -> None:
     write_private_file(os.path.join(folder, f"{name}.html"), render_page([story]).encode(errors="replace"))
 
 
-def _row(story: Story) -> _Row:
+def _row(story: Story, titles: list[str]) -> _Row:
     members = list(story.family())
-    row = _Row([member.run for member in members])
+    row = _Row([member.run for member in members], titles)
     found = [(member, finding) for member in members for finding in member.findings]
     if not found:
         return row
@@ -142,10 +145,12 @@ def _print_summary(rows: list[_Row], top: int, pages: str | None) -> None:
     found = [row for row in rows if row.action]
     found.sort(key=lambda row: (row.stuck_cost, row.stuck_calls, ACTIONS.index(row.action)), reverse=True)
     if found:
+        # Prompts made from a template open alike. The line that fewest others have tells them apart.
+        uses = Counter(title for row in rows for title in row.titles)
         table = [
             (
                 shorten(row.runs[0].id, 14),
-                shorten(row.runs[0].title, 30),
+                shorten(min(row.titles, key=uses.__getitem__), 36),
                 cost_text(*row.runs),
                 dollars(row.stuck_cost) if row.stuck_cost else "-",
                 f"{row.action} at {row.step}",
@@ -163,6 +168,6 @@ def _print_summary(rows: list[_Row], top: int, pages: str | None) -> None:
     )
     runs = [each for row in rows for each in row.runs]
     if any(each.cost for each in runs):
-        stuck = dollars(sum(row.stuck_cost for row in rows))
-        print(f"Cost at list prices: {cost_text(*runs)}, of which {stuck} in loops.")
+        stuck = sum(row.stuck_cost for row in rows)
+        print(f"Cost at list prices: {cost_text(*runs)}" + (f", of which {dollars(stuck)} in loops." if stuck else "."))
     print(f"Reports are in {pages}." if pages else "Add --html DIR for a report on each run, with the evidence.")
