@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+from headway.journal import budgets
+
 
 def spend(run):
     return run.model_calls, run.input_tokens, run.output_tokens, run.cost
@@ -36,6 +38,17 @@ def test_overlapping_hooks_neither_lose_nor_double_a_reply(claude):
             hook.stdin.write(json.dumps(claude.payload("PostToolBatch")))
     assert [hook.wait(60) for hook in hooks] == [0] * 6
     assert spend(claude.run()) == (240, 24_000, 2_400, 240 * 450)
+
+
+def test_a_reply_whose_charge_failed_is_charged_later(claude, monkeypatch):
+    monkeypatch.delenv("HEADWAY_RAISE_FAULTS")
+    claude.reply("m1")
+    with monkeypatch.context() as broken:
+        broken.setattr(budgets, "charge", lambda db, *_: db.execute("INSERT INTO nowhere VALUES (1)"))
+        claude.send("Stop")
+    assert claude.run().model_calls == 0
+    claude.send("Stop")
+    assert spend(claude.run()) == (1, 100, 10, 450)
 
 
 def test_history_that_a_session_was_resumed_with_is_not_charged(claude):

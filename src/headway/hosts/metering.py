@@ -10,7 +10,7 @@ from headway.supervisor import Supervisor
 
 # Its path, the offset up to which it has been charged, and the id of the latest reply.
 TRANSCRIPT = "transcript"
-_COUNTS = Usage._fields.index("service_tier")
+_COUNTS = Usage._fields[: Usage._fields.index("service_tier")]
 
 
 def begin(session: Session, run_id: str, path: str, has_history: bool) -> None:
@@ -34,13 +34,17 @@ def meter(session: Session, supervisor: Supervisor, host: str, path: str) -> Ite
 
     messages, end = read_usage(host, path, offset)
     for message in messages:
-        # Kept for the whole session, since a sub-agent's transcript may repeat its parent's replies.
-        with session.changing(session.id, f"reply {message.message_id or message.at}") as note:
-            is_new, charged = not note, note.get("counts", [0] * _COUNTS)
-            note["counts"] = list(map(max, charged, message.usage[:_COUNTS]))
-        growth = {name: now - before for name, now, before in zip(Usage._fields, note["counts"], charged, strict=False)}
-        if any(growth.values()):
-            yield supervisor.after_model(message.model, message.usage._replace(**growth), amends=not is_new, acted=True)
+        with session.journal.writing():
+            # Kept for the whole session, since a sub-agent's transcript may repeat its parent's replies.
+            with session.changing(session.id, f"reply {message.message_id or message.at}") as note:
+                amends, charged = bool(note), note.get("counts", [0] * len(_COUNTS))
+                note["counts"] = list(map(max, charged, message.usage[: len(_COUNTS)]))
+            growth = {name: now - before for name, now, before in zip(_COUNTS, note["counts"], charged, strict=False)}
+            if not any(growth.values()):
+                continue
+            usage = message.usage._replace(**growth)
+            decision = supervisor.after_model(message.model, usage, amends=amends, acted=True)
+        yield decision
     # Moved last: if this process is ended early, the next reads the same lines and finds what has been charged.
     with session.changing(supervisor.run_id, TRANSCRIPT) as note:
         if note.get("path") != path or note["offset"] == offset or note["offset"] < end:
