@@ -92,7 +92,7 @@ def _interrupt() -> None:
     if not (pid := codex_exec()):
         return
     os.kill(pid, signal.SIGINT)
-    # Codex waits for this hook, so it sends no request before it has dealt with the signal. It then ends the hook.
+    # Codex waits for this hook, so it sends no request before it has dealt with the signal.
     deadline = time.monotonic() + _INTERRUPT_SECONDS
     while codex_exec() == pid and time.monotonic() < deadline:
         time.sleep(0.05)
