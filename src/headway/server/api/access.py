@@ -5,6 +5,7 @@ from typing import TypeVar
 from django.conf import settings
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
+from ninja import Router
 from ninja.errors import HttpError
 from ninja.security import HttpBearer
 
@@ -30,6 +31,10 @@ class OperatorKey(AnyKey):
         if key is not None and not key.is_operator:
             raise HttpError(403, "this needs an operator key, or a person in the dashboard")
         return key
+
+
+# One router for all routes, since only within one can a path have several methods.
+router = Router(auth=AnyKey())
 
 
 class TooFast(Exception):

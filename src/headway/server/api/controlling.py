@@ -1,15 +1,12 @@
 """Routes that halt a run, which any key may do, and that let more happen, which only an operator key may."""
 
-from ninja import Router
-
 from headway.server.accounts import policies
 from headway.server.api import answers
-from headway.server.api.access import OperatorKey, Request, find_run, only
+from headway.server.api.access import OperatorKey, Request, find_run, only, router
 from headway.server.api.fields import Body, Count, Dollars, Table, Text
 from headway.server.runs import control
 from headway.server.runs.models import OverrideRequest
 
-router = Router(tags=["controlling"])
 _OPERATOR = OperatorKey()
 
 

@@ -4,16 +4,15 @@ import json
 from typing import Annotated, Any, Literal, TypeVar
 
 from django.db.models import Model, QuerySet
-from ninja import Query, Router
+from ninja import Query
 from pydantic import BaseModel, Field
 
 from headway.server.api import answers
-from headway.server.api.access import Request, find_run, only
+from headway.server.api.access import Request, find_run, only, router
 from headway.server.api.answers import Page
 from headway.server.api.fields import MAX_ITEMS, Id, Serial
 from headway.server.runs.models import OverrideRequest
 
-router = Router(tags=["reading"])
 _Row = TypeVar("_Row", bound=Model)
 
 

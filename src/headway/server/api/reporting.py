@@ -4,7 +4,6 @@ import secrets
 import time
 from typing import Annotated, Any
 
-from ninja import Router
 from pydantic import Field
 
 from headway.core.events import END, START
@@ -14,7 +13,7 @@ from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED
 from headway.core.text import preview
 from headway.server.accounts.policies import check_policy
 from headway.server.api import answers
-from headway.server.api.access import Request, count_items, find_run, only
+from headway.server.api.access import Request, count_items, find_run, only, router
 from headway.server.api.fields import MAX_ITEMS, Body, Count, Dollars, Id, OrRejected, Table, Text
 from headway.server.api.steps import AnyStep
 from headway.server.runs import arrivals, control, judging, stories
@@ -22,8 +21,6 @@ from headway.server.runs.control import Conflict
 from headway.server.runs.limits import least, micro
 from headway.server.runs.locking import writing
 from headway.server.runs.models import PERSON, Finding, Run
-
-router = Router(tags=["reporting"])
 
 
 class NewTask(Body):

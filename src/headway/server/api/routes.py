@@ -14,8 +14,8 @@ from ninja.parser import Parser
 
 from headway.core.errors import InputError
 from headway.core.text import printable, shorten
-from headway.server.api import controlling, reading, reporting, sync
-from headway.server.api.access import AnyKey, TooFast
+from headway.server.api import controlling, reading, reporting, sync  # noqa: F401 - importing them adds their routes
+from headway.server.api.access import TooFast, router
 from headway.server.api.fields import MAX_DEPTH, describe
 from headway.server.middleware import refusal
 from headway.server.runs.control import Conflict
@@ -50,9 +50,8 @@ class _Api(NinjaAPI):
         return str(operation.view_func.__name__)
 
 
-api = _Api(title="Headway", version="1", auth=AnyKey(), parser=_Parser(), docs_url=None, urls_namespace="api")
-for _module in (reporting, reading, controlling, sync):
-    api.add_router("", _module.router)
+api = _Api(title="Headway", version="1", parser=_Parser(), docs_url=None, urls_namespace="api")
+api.add_router("", router)
 
 
 def _answer(request: HttpRequest, error: Any) -> HttpResponse:

@@ -4,12 +4,11 @@ import time
 from collections import defaultdict
 from typing import Annotated, Any, Literal, TypeVar
 
-from ninja import Router
 from pydantic import BaseModel, Field
 
 from headway.core.events import Event, from_record
 from headway.server.api import answers, sync_runs
-from headway.server.api.access import Request, count_items
+from headway.server.api.access import Request, count_items, router
 from headway.server.api.answers import Rejection, Stored, sift
 from headway.server.api.fields import MAX_EVENTS, MAX_ITEMS, Id, Money, OrRejected, Serial, SyncBody, Text
 from headway.server.api.sync_items import Ack, EventRecord, FindingRow, OverrideRow, RunRow, Settlement, TaskRow
@@ -17,7 +16,6 @@ from headway.server.runs import limits, log, reservations
 from headway.server.runs.locking import writing
 from headway.server.runs.models import PENDING, Journal
 
-router = Router(tags=["sync"])
 _COMMANDS_AT_ONCE = 100
 _SEEN_EVERY = 30  # seconds
 

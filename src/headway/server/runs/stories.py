@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from django.db import connection
+
 from headway.core import events, findings
 from headway.core.findings import PAUSE
 from headway.core.runs import PAUSED, STOPPED
 from headway.report import sentences
 from headway.report.story import Story
-from headway.server.runs.models import PERSON, Event, Finding, Run
+from headway.server.runs.models import PERSON, Finding, Run
 
 _IN_ONE_QUERY = 500
 
@@ -89,10 +91,12 @@ def _evidence(rows: Sequence[Finding]) -> list[list[events.Event]]:
     stored = {}
     for start in range(0, len(wanted), _IN_ONE_QUERY):
         some = wanted[start : start + _IN_ONE_QUERY]
-        query = f"""SELECT runs_event.* FROM (VALUES {", ".join(["(%s, %s)"] * len(some))}) AS wanted
+        query = f"""SELECT run_id, seq, record FROM (VALUES {", ".join(["(%s, %s)"] * len(some))}) AS wanted
             JOIN runs_event ON run_id = wanted.column1 AND seq = wanted.column2"""
-        for event in Event.objects.raw(query, [number for pair in some for number in pair]):
-            stored[event.run_id, event.seq] = event.as_core()
+        with connection.cursor() as cursor:
+            cursor.execute(query, [number for pair in some for number in pair])
+            for run_id, seq, record in cursor.fetchall():
+                stored[run_id, seq] = events.from_record(json.loads(record))
     return [[stored[row.run_id, seq] for seq in row.evidence if (row.run_id, seq) in stored] for row in rows]
 
 
