@@ -2,7 +2,9 @@
 
 import json
 import random
+import re
 from functools import cache
+from pathlib import Path
 
 import pytest
 from scripted_agent import Agent
@@ -152,3 +154,10 @@ def test_a_resume_starts_afresh():
 
 def test_a_snapshot_of_other_rules_is_refused():
     assert not Detector(make_policy({"rules.rereading.action": "off"})).restore(Detector(make_policy({})).snapshot())
+
+
+def test_the_manual_gives_the_default_thresholds():
+    manual = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
+    rows = re.findall(r"(?m)^\| \[?`(\w+)`[^|]*\|[^|]+\| (\d+) \|(?: (\d+) \|)?$", manual)
+    stated = {rule: (int(first), int(pause or 0)) for rule, first, pause in rows}
+    assert stated == {rule: settings[1:] for rule, settings in DEFAULT_RULES.items()}

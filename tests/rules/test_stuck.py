@@ -1,6 +1,7 @@
 """Loops. Each is nudged first, and then paused."""
 
 import pytest
+from scripted_agent import Agent
 
 from headway import SupervisedRun, SupervisorPaused
 
@@ -173,3 +174,20 @@ def test_a_prompt_that_only_grows(plain):
         plain.run.record_model_call("gpt-4o", 10_000 + n * 4_000, 100)
         plain.read(f"src/file{n}", f"module {n}")
     assert plain.findings() == [("context_runaway", "flag")]
+
+
+def test_model_calls_known_only_by_their_tokens_are_only_flagged(plain):
+    for n in range(20):
+        plain.run.record_model_call("gpt-4o", 1_000 + n * 12, 10)
+    assert plain.findings() == [("no_action", "flag")]
+
+
+def test_reported_tests_count_though_the_tool_that_ran_them_is_exempt(client):
+    agent = Agent(client, exempt_tools=["Bash"])
+
+    def step(n):
+        agent.edit()
+        agent.suite([0])
+        agent.run.report_tests(["t0", "t1"], ["t0"])
+
+    assert_stuck(agent, step, "no_progress", 4)
