@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from headway.core.events import Event
+from headway.core.events import STEP_TYPES, Event
 from headway.core.findings import ACTIONS, FLAG, LIMITS, Finding
 from headway.report.story import Story
 
@@ -48,6 +48,11 @@ def episodes(story: Story) -> list[Episode]:
             others.setdefault(finding.rule, Episode([], [])).findings.append(finding)
     found = [episode for episode in (*stuck, *others.values()) if episode.findings]
     return sorted(found, key=lambda episode: (-strength(episode.lead)[0], episode.lead.step))
+
+
+def is_whole(story: Story) -> bool:
+    """False when only some of a long run's steps were loaded, so that sums over them are not the run's."""
+    return sum(event.type in STEP_TYPES for event in story.events) >= story.run.steps
 
 
 def place_of(story: Story, seq: int) -> int:

@@ -4,6 +4,7 @@ import time
 from html import escape
 
 from headway.core.findings import FLAG, NUDGE, PAUSE
+from headway.core.runs import FAILED, IDLE, RUNNING, STOPPED
 from headway.core.text import printable, shorten
 
 _MAX_TEXT = 600
@@ -15,6 +16,11 @@ _SHAPES = {
     NUDGE: "M0-6l6.5 11.5h-13z",
     FLAG: "M-5-6h11l-3 3.5 3 3.5h-9v5h-2z",
     CLEAR: "M-6 .5l1.6-1.6 2.6 2.6 6.2-6.2 1.6 1.6-7.8 7.8z",
+    # The dashboard also gives these states a badge.
+    RUNNING: "M-4-6l10 6-10 6z",
+    IDLE: "M-6-1.5h3v3h-3zM-1.5-1.5h3v3h-3zM3-1.5h3v3h-3z",
+    STOPPED: "M-5-5h10v10h-10z",
+    FAILED: "M-4-5.5l4 4 4-4 1.5 1.5-4 4 4 4-1.5 1.5-4-4-4 4-1.5-1.5 4-4-4-4z",
 }
 
 

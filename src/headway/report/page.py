@@ -10,6 +10,7 @@ from importlib.resources import files
 from headway.core.text import counted
 from headway.report.chart import render_chart
 from headway.report.episodes import strength
+from headway.report.grid import render_grid
 from headway.report.markup import badge, text
 from headway.report.story import Story
 from headway.report.summary import render_findings, render_totals, render_verdict
@@ -78,6 +79,7 @@ def _article(story: Story, anchor: str, level: int, notice: str = "") -> str:
     return (
         f'<article id="{anchor}">{render_verdict(story, level)}{notice}{render_chart(story)}{render_totals(story)}'
         + _section("Findings", render_findings(story, anchor), level + 1)
+        + _section("Tests by attempt", render_grid(story), level + 1)
         + _section("Timeline", render_timeline(story, anchor), level + 1)
         + _section("Sub-agents", _sub_agents(story, anchor), level + 1)
         + "</article>"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from headway.core.events import MODEL, TOOL, Event
 from headway.core.money import dollars
 from headway.core.text import counted
-from headway.report.episodes import Episode
+from headway.report.episodes import Episode, is_whole
 from headway.report.story import Story
 
 
@@ -30,10 +30,12 @@ def choose_series(story: Story, found: list[Episode]) -> list[Series]:
     used = _spend(events, bool(story.children)) or _total(
         "Tokens", events, lambda event: event.input_tokens + event.output_tokens
     )
-    if chosen := [series for series in (tests, errors, used) if series]:
+    chosen = [series for series in (tests, errors, used) if series]
+    if not chosen and (calls := _total("Calls", events, lambda event: event.type == TOOL or _is_model_call(event))):
+        chosen = [calls]
+    if is_whole(story):
         return chosen
-    calls = _total("Calls", events, lambda event: event.type == TOOL or _is_model_call(event))
-    return [calls] if calls else []
+    return [series._replace(note=f"{series.note.removesuffix(' in all')} (these steps only)") for series in chosen]
 
 
 def _is_model_call(event: Event) -> bool:

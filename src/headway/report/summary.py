@@ -1,10 +1,11 @@
 """HTML for the top of a run's report: the verdict, the totals and the findings."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from headway.core.money import dollars
 from headway.core.text import counted
-from headway.report.episodes import Episode, episodes, step_range
+from headway.report.episodes import Episode, episodes, is_whole, step_range
 from headway.report.folding import MAX_EPISODES
 from headway.report.markup import badge, code, duration_text, icon, steps_text, text, utc_text
 from headway.report.sentences import cost_text, what_was_done
@@ -47,23 +48,26 @@ def render_totals(story: Story) -> str:
     return f'<dl class="totals">{cells}</dl><p class="origin">{origin}</p>'
 
 
-def render_findings(story: Story, anchor: str = "run") -> str:
-    """A card for each episode, or nothing. `anchor` is the one given to the timeline, which the cards link to."""
+def render_findings(story: Story, anchor: str = "run", footer: Callable[[Episode], str] = lambda _: "") -> str:
+    """A card for each episode, or nothing. `anchor` is the one given to the timeline, which the cards link to.
+
+    `footer` gives HTML to end a card with.
+    """
     found = episodes(story)
-    cards = "".join(_card(story, episode, anchor) for episode in found[:MAX_EPISODES])
+    cards = "".join(_card(story, episode, anchor, footer(episode)) for episode in found[:MAX_EPISODES])
     if rest := sum(len(episode.findings) for episode in found[MAX_EPISODES:]):
         cards += f'<p class="aside">Not listed: {counted(rest, "more finding")}, none stronger than these.</p>'
     return cards
 
 
-def _card(story: Story, episode: Episode, anchor: str) -> str:
+def _card(story: Story, episode: Episode, anchor: str, footer: str) -> str:
     lead = episode.lead
     title = lead.rule.replace("_", " ").capitalize()
     if episode.stretch:
         title = f"Stuck over {steps_text(*step_range(episode.stretch))}"
     times = [event.at for event in episode.stretch if event.at]
     facts = [
-        f"{dollars(cost)} spent" if (cost := _cost(episode)) else "",
+        f"{'' if is_whole(story) else 'at least '}{dollars(cost)} spent" if (cost := _cost(episode)) else "",
         duration_text(times[-1] - times[0]) if times and times[-1] > times[0] else "",
     ]
     ladder, quoted = "", ""
@@ -79,7 +83,7 @@ def _card(story: Story, episode: Episode, anchor: str) -> str:
         quoted = detail
     return (
         f'<div class="card"><p class="title"><b>{text(title)}</b><span>{" · ".join(filter(None, facts))}</span></p>'
-        f'<ul class="ladder">{ladder}</ul>{_recurrences(episode)}{_evidence(story, episode, anchor)}</div>'
+        f'<ul class="ladder">{ladder}</ul>{_recurrences(episode)}{_evidence(story, episode, anchor)}{footer}</div>'
     )
 
 

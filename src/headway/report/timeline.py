@@ -99,8 +99,18 @@ def _action(event: Event) -> str:
         return "<b>New input</b>"
     if event.type not in STEP_TYPES:
         actor = " by a person" if event.actor == "person" else f" by the rule {event.actor}" if event.actor else ""
+        actor = f" by {event.by}" if event.by else actor
         return text(_STATES.get(event.type, event.type) + actor + (f": {event.preview}" if event.preview else ""))
-    return f"<b>{text(event.tool or 'Test results')}</b>" + (f" {code(event.preview)}" if event.preview else "")
+    return f"<b>{text(event.tool or 'Test results')}</b>" + (
+        f" {code(event.preview)}" if event.preview else _alias(event)
+    )
+
+
+def _alias(event: Event) -> str:
+    """With no preview, the start of a fingerprint lets the reader tell one file or call from another."""
+    noun, fingerprint = ("file", event.target) if event.target and event.kind in (READ, EDIT) else ("call", event.call)
+    verb = {READ: "reads ", EDIT: "edits "}.get(event.kind, "") if noun == "file" else ""
+    return f' <span class="muted">{verb}{noun} #{text(fingerprint[:4])}</span>' if fingerprint else ""
 
 
 def _outcome(event: Event, is_repeat: bool, quoted: dict[str, int]) -> str:
@@ -114,6 +124,9 @@ def _outcome(event: Event, is_repeat: bool, quoted: dict[str, int]) -> str:
         result = f'<span class="good">{tests.passed:,} passed</span>'
     elif event.failure or event.error:
         result = f'<span class="bad">{"Network or rate-limit error" if event.transient else "Failed"}</span>'
+    if not detail and event.failure and result:
+        first = quoted.setdefault(event.failure, event.step)
+        return result + f" · as at step {first:,}" * (first != event.step)
     if not detail:
         return result or "The same result as before" * is_repeat
     # Two failures can look alike when cut short, so their fingerprints must agree too.

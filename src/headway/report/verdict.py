@@ -7,7 +7,7 @@ from headway.core.findings import FLAG, LIMITS, PAUSE, Finding
 from headway.core.money import dollars
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED
 from headway.core.text import counted, printable, shorten
-from headway.report.episodes import step_range, strength
+from headway.report.episodes import is_whole, step_range, strength
 from headway.report.markup import CLEAR
 from headway.report.sentences import reason, what_was_done
 from headway.report.story import Story
@@ -34,7 +34,7 @@ def verdict(story: Story) -> Verdict:
         member, finding = max(found, key=lambda pair: strength(pair[1]))
         sequel = f"{_went_on(member, finding)} {_ending(story)}".strip()
         return _from_finding(member, finding, is_sub_agent=member is not story)._replace(sequel=sequel)
-    steps = len({event.step for event in story.events if event.step})
+    steps = len({event.step for event in story.events if event.step}) if is_whole(story) else story.run.steps
     if not steps:
         return Verdict(CLEAR, "No steps", "This run has recorded no steps", sequel=_ending(story))
     headline = f"Left alone, with no sign of a loop in {counted(steps, 'step')}"
@@ -75,6 +75,8 @@ def _went_on(story: Story, finding: Finding) -> str:
     later = [event for event in story.events if event.step > finding.step]
     cost = sum(event.cost or 0 for event in later)
     more = counted(len({event.step for event in later}), "more step") + (f" and {dollars(cost)}" if cost else "")
+    if not is_whole(story):
+        more = counted(step_range(story.events)[1] - finding.step, "more step")
     if finding.enforced and finding.action == PAUSE and story.run.state not in (PAUSED, STOPPED):
         return f"It was resumed, and went on for {more}." if later else "It was resumed."
     if finding.action == FLAG or not later:

@@ -63,11 +63,12 @@ TRUSTED_PROXIES = env.number("HEADWAY_TRUSTED_PROXIES", 0, 0, 10)
 RETENTION_DAYS = env.number("HEADWAY_RETENTION_DAYS", 90, 0, 36_500)
 EVENTS_PER_MINUTE = env.number("HEADWAY_EVENTS_PER_MINUTE", 120_000, 1, 10**12)
 CRON_SECRET = env.text("CRON_SECRET")
+IS_LOCAL = env.switch("HEADWAY_UI", False)  # `headway ui` sets this for itself
 
 SECRET_KEY = _secret_key()
 DATABASES = {"default": _database() | {"CONN_MAX_AGE": 600}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-ROOT_URLCONF = "headway.server.urls"
+ROOT_URLCONF = "headway.server.dashboard.local_urls" if IS_LOCAL else "headway.server.urls"
 TIME_ZONE, USE_I18N = "UTC", False
 
 INSTALLED_APPS, AUTH_USER_MODEL = installed.INSTALLED_APPS, installed.AUTH_USER_MODEL
@@ -119,7 +120,8 @@ ALLOWED_HOSTS = [
 ]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 # Cookies ignore ports, so the names must differ from those of any other Django site on localhost.
-SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = (f"{'__Host-' * _is_https}headway_{name}" for name in ("session", "csrf"))
+_cookie = f"{'__Host-' * _is_https}headway{'_ui' * IS_LOCAL}"
+SESSION_COOKIE_NAME, CSRF_COOKIE_NAME = f"{_cookie}_session", f"{_cookie}_csrf"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _is_https
 CSRF_COOKIE_HTTPONLY = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024

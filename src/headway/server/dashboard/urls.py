@@ -1,4 +1,19 @@
-from django.urls import URLPattern
+from django.urls import path
+
+from headway.server.dashboard import actions, quickstart, rules_page, run_list, run_page
 
 app_name = "dashboard"
-urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path("", run_list.runs, name="runs"),
+    path("runs/<int:pk>", run_page.run, name="run"),
+    path("runs/<int:pk>/report", run_page.report, name="report"),
+    *(
+        path(f"runs/<int:pk>/{kind}", actions.command, {"kind": kind}, name=kind)
+        for kind in ("pause", "resume", "stop")
+    ),
+    path("runs/<int:pk>/missed-loop", actions.missed_loop, name="missed_loop"),
+    path("overrides/<int:pk>", actions.override, name="override"),
+    path("findings/<int:pk>/feedback", actions.feedback, name="feedback"),
+    path("rules", rules_page.rules, name="rules"),
+    path("docs/quickstart", quickstart.quickstart, name="quickstart"),
+]

@@ -1,5 +1,7 @@
-// Every page works without this script. It adds copying and confirming.
+// Every page works without this script. It adds copying, confirming, and pages that keep themselves fresh.
 "use strict";
+
+const REFRESH_MS = 2000;
 
 document.addEventListener("click", async (event) => {
   const button = event.target.closest("[data-copy]");
@@ -18,3 +20,79 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// The parts marked `data-live`, as the server last sent them. A CSRF token differs every time, and is no change.
+const sent = new Map();
+const contentOf = (part) => part.innerHTML.replace(/name="csrfmiddlewaretoken" value="\w+"/g, "");
+const versionOf = (page) => page.querySelector("[data-version]")?.dataset.version ?? "none";
+let version = versionOf(document);
+let isPressed = false;
+addEventListener("pointerdown", () => (isPressed = true));
+for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, () => (isPressed = false));
+
+function isInUse(part) {
+  const selection = getSelection();
+  const focused = part.contains(document.activeElement) && document.activeElement;
+  return isPressed || focused?.tagName === "SELECT" || (!selection.isCollapsed && part.contains(selection.anchorNode));
+}
+
+// An element is known again by its id or name. A fold of the timeline is known by its first row.
+const keyOf = (element) => {
+  const fold = element.closest(".fold");
+  const own = element.id || (element.name && `${element.form?.getAttribute("action")} ${element.name}`);
+  const key = own || fold?.querySelector("[id]")?.id || element.getAttribute("href") || element.textContent;
+  return `${element.tagName} ${key} ${element.tagName === "BUTTON" ? element.value : ""}`;
+};
+
+// Replaces a part's content, and keeps what the reader has opened, typed or focused.
+function swap(part, fresh) {
+  const kept = "details, summary, a, button, select, textarea, input:not([type=hidden])";
+  const before = new Map([...part.querySelectorAll(kept)].map((element) => [keyOf(element), element]));
+  const focused = document.activeElement;
+  part.replaceChildren(...fresh.childNodes);
+  for (const element of part.querySelectorAll(kept)) {
+    const old = before.get(keyOf(element));
+    if (!old) continue;
+    if (old.matches("details")) element.open = old.open;
+    if (old.matches("select")) element.value = old.value;
+    const isField = old.matches("input, textarea");
+    if (isField) element.replaceWith(old);
+    if (old === focused) (isField ? old : element).focus({ preventScroll: true });
+  }
+}
+
+async function refresh() {
+  const answer = await fetch(location.href, {
+    headers: { "X-Shown-Version": version },
+    redirect: "error",
+    signal: AbortSignal.timeout(20000),
+  });
+  if (!answer.ok) throw new Error(answer.statusText);
+  if (answer.status === 204) return;
+  const page = new DOMParser().parseFromString(await answer.text(), "text/html");
+  document.title = page.title;
+  version = versionOf(page);
+  for (const fresh of page.querySelectorAll("[data-live]")) {
+    const part = document.getElementById(fresh.id);
+    const content = contentOf(fresh);
+    if (content === sent.get(fresh.id)) continue;
+    if (isInUse(part)) {
+      version = "behind";
+      continue;
+    }
+    sent.set(fresh.id, content);
+    swap(part, fresh);
+  }
+}
+
+async function keepFresh() {
+  const stale = document.getElementById("stale");
+  for (let turn = 1; ; turn++) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (document.hidden && turn % 15) continue; // a hidden tab only keeps its title true
+    stale.hidden = await refresh().then(() => true, () => false);
+  }
+}
+
+for (const part of document.querySelectorAll("[data-live]")) sent.set(part.id, contentOf(part));
+if (sent.size) keepFresh();

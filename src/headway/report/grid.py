@@ -1,0 +1,85 @@
+"""A table of tests by attempt, which shows the ones that never turned green."""
+
+from collections import defaultdict
+
+from headway.core.events import Event, Tests
+from headway.core.text import counted
+from headway.report.markup import code
+from headway.report.story import Story
+
+_MAX_TESTS, _MAX_ATTEMPTS = 15, 20
+_FAILED, _PASSED, _DROPPED, _UNSEEN = "failed", "passed", "dropped", "unseen"
+_CELLS = {
+    _FAILED: ("\N{MULTIPLICATION SIGN}", "Failed"),
+    _PASSED: ("\N{CHECK MARK}", "Passed"),
+    _DROPPED: ("\N{EN DASH}", "Deleted or skipped"),
+    _UNSEEN: ("\N{MIDDLE DOT}", "No result"),
+}
+# How a test can end up, worst first, each with its style.
+_FATES = {"Never seen passing": "bad", "Failing again": "bad", "Deleted or skipped": "bad", "Fixed": "good"}
+
+_History = dict[int, str]  # what was seen of one test, by attempt
+
+
+def render_grid(story: Story) -> str:
+    """A row for each test that failed at some time, or nothing if there are no two attempts to compare."""
+    attempts = [(event, event.tests) for event in story.events if event.tests is not None]
+    histories = _histories([tests for _, tests in attempts])
+    if len(attempts) < 2 or not histories:
+        return ""
+    fates = {test: _fate(history) for test, history in histories.items()}
+    order = list(_FATES)
+    tests = sorted(histories, key=lambda test: (order.index(fates[test]), -max(histories[test]), test))
+    columns = range(max(len(attempts) - _MAX_ATTEMPTS, 0), len(attempts))
+    cells = {test: _cells(histories[test], attempts)[columns.start :] for test in tests[:_MAX_TESTS]}
+
+    head = "".join(f'<th scope="col">{attempts[column][0].step}</th>' for column in columns)
+    rows = "".join(
+        f'<tr><th scope="row">{code(test)}</th><td class="fate {_FATES[fates[test]]}">{fates[test]}</td>'
+        f"{''.join(f'<td>{_mark(cell)}</td>' for cell in row)}</tr>"
+        for test, row in cells.items()
+    )
+    used = {cell for row in cells.values() for cell in row}
+    notes = [f"<span>{_mark(cell)}{name}</span>" for cell, (_, name) in _CELLS.items() if cell in used]
+    if columns.start:
+        notes.append(f"<span>The last {len(columns)} of {len(attempts):,} test runs</span>")
+    if len(tests) > _MAX_TESTS:
+        notes.append(f"<span>Not listed: {counted(len(tests) - _MAX_TESTS, 'more test')}, none worse off</span>")
+    return (
+        '<figure class="attempts"><div tabindex="0" role="group" aria-label="Tests by attempt"><table><thead><tr>'
+        f'<th scope="col">Test</th><th scope="col" class="fate">Test run at step</th>{head}</tr></thead>'
+        f"<tbody>{rows}</tbody></table></div><figcaption>{''.join(notes)}</figcaption></figure>"
+    )
+
+
+def _histories(attempts: list[Tests]) -> dict[str, _History]:
+    histories: dict[str, _History] = defaultdict(dict)
+    for place, tests in enumerate(attempts):
+        for cell, names in ((_DROPPED, tests.dropped), (_PASSED, tests.fixed), (_FAILED, tests.failing)):
+            for test in names:
+                histories[test][place] = cell
+    return histories
+
+
+def _fate(history: _History) -> str:
+    never, again, dropped, fixed = _FATES
+    last = history[max(history)]
+    if last == _FAILED:
+        return again if _PASSED in history.values() else never
+    return fixed if last == _PASSED else dropped
+
+
+def _cells(history: _History, attempts: list[tuple[Event, Tests]]) -> list[str]:
+    """A pass is recorded only once. It holds for later runs of the same tests that name all their failures."""
+    cells, passing_in = [], None
+    for place, (_, tests) in enumerate(attempts):
+        if place in history:
+            passing_in = tests.scope if history[place] == _PASSED else None
+        is_complete = not tests.partial and tests.passed and tests.failed <= len(tests.failing)
+        cells.append(history.get(place) or (_PASSED if tests.scope == passing_in and is_complete else _UNSEEN))
+    return cells
+
+
+def _mark(cell: str) -> str:
+    sign, name = _CELLS[cell]
+    return f'<i class="cell {cell}" role="img" aria-label="{name}">{sign}</i>'

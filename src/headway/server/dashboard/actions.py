@@ -1,0 +1,96 @@
+"""The buttons on a run's page. Each is signed with the member's address, and leads back to the page."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.views.decorators.http import require_POST
+
+from headway.core.errors import InputError
+from headway.core.money import MAX_USD
+from headway.core.policy import MAX_CALLS
+from headway.core.settings import one_of
+from headway.journal.control import MAX_REASON_LENGTH
+from headway.server.dashboard.access import MemberRequest, member_required
+from headway.server.dashboard.models import FEEDBACK
+from headway.server.dashboard.run_page import find_run
+from headway.server.runs import control
+from headway.server.runs.models import Finding, OverrideRequest
+
+
+class _Command(forms.Form):
+    message = forms.CharField(required=False)
+    add_usd = forms.FloatField(label="The budget to add", required=False, min_value=0, max_value=MAX_USD)
+    add_calls = forms.IntegerField(label="The calls to add", required=False, min_value=0, max_value=MAX_CALLS)
+
+
+class _MissedLoop(forms.Form):
+    step = forms.IntegerField(required=False, min_value=1, max_value=MAX_CALLS)
+    note = forms.CharField(required=False, max_length=MAX_REASON_LENGTH)
+
+
+@require_POST
+@member_required
+def command(request: MemberRequest, pk: int, kind: str) -> HttpResponse:
+    run, by = find_run(request, pk), request.user.email
+    with _refusal_shown(request):
+        given = _checked(_Command(request.POST))
+        if kind == "resume":
+            control.resume(run, by, given["message"].replace("\r\n", "\n"), given["add_usd"], given["add_calls"])
+        else:
+            (control.pause if kind == "pause" else control.stop)(run, by, given["message"])
+    return redirect("dashboard:run", pk)
+
+
+@require_POST
+@member_required
+def override(request: MemberRequest, pk: int) -> HttpResponse:
+    asked = get_object_or_404(OverrideRequest, run__workspace=request.workspace, pk=pk)
+    with _refusal_shown(request):
+        is_approved = one_of("approve", "refuse")(request.POST.get("answer"), "the answer") == "approve"
+        (control.grant_override if is_approved else control.refuse_override)(asked, request.user.email)
+    return redirect("dashboard:run", asked.run_id)
+
+
+@require_POST
+@member_required
+def feedback(request: MemberRequest, pk: int) -> HttpResponse:
+    """Giving the same mark again takes it back."""
+    finding = get_object_or_404(Finding, run__workspace=request.workspace, pk=pk)
+    with _refusal_shown(request):
+        mark = one_of(*FEEDBACK)(request.POST.get("feedback"), "the mark")
+        finding.feedback, finding.feedback_by = ("", "") if finding.feedback == mark else (mark, request.user.email)
+        finding.save(update_fields=("feedback", "feedback_by"))
+    response = redirect("dashboard:run", finding.run_id)
+    response["Location"] += "#findings"
+    return response
+
+
+@require_POST
+@member_required
+def missed_loop(request: MemberRequest, pk: int) -> HttpResponse:
+    run = find_run(request, pk)
+    with _refusal_shown(request):
+        run.missed_loops.create(reported_by=request.user.email, **_checked(_MissedLoop(request.POST)))
+        messages.success(request, "The missed loop is noted. The Rules page lists it, to try other settings against.")
+    return redirect("dashboard:run", pk)
+
+
+def _checked(form: forms.Form) -> dict[str, Any]:
+    for field in form:
+        if field.errors:
+            raise InputError(f"{field.label}: {field.errors[0]}")
+    return form.cleaned_data
+
+
+@contextmanager
+def _refusal_shown(request: MemberRequest) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        said = str(error)[:300].rstrip(".")
+        messages.error(request, f"Nothing was changed. {said[:1].upper()}{said[1:]}.")

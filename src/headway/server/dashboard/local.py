@@ -1,0 +1,115 @@
+"""`headway ui`: the service for one person, in one process, with this machine's journal linked to it."""
+
+import logging
+import threading
+from collections.abc import Callable
+from hmac import compare_digest
+
+from django.contrib.auth import login
+from django.core.servers.basehttp import ThreadedWSGIServer, WSGIRequestHandler
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
+from django.views.decorators.http import require_GET
+
+from headway.journal import Journal
+from headway.server.accounts.keys import create_key
+from headway.server.accounts.models import OPERATOR, OWNER, Membership, User, Workspace, digest, new_secret
+from headway.server.dashboard.access import problem
+from headway.server.runs.pruning import prune
+from headway.sync import notice_silence
+from headway.sync.link import Destination, Link
+
+_CHORES_EVERY = 60  # seconds
+
+
+class _Door:
+    """Holds the one token that is valid. When that is used, the next is announced, for another browser."""
+
+    def __init__(self) -> None:
+        self._token, self._lock = new_secret(), threading.Lock()
+        self._announce: Callable[[str], None] = lambda _: None
+
+    def announce_to(self, announce: Callable[[str], None]) -> None:
+        self._announce = announce
+        announce(self._token)
+
+    def admits(self, token: str) -> bool:
+        with self._lock:
+            if not compare_digest(digest(token), digest(self._token)):
+                return False
+            self._token = new_secret()
+            self._announce(self._token)
+            return True
+
+
+_door = _Door()
+
+
+@require_GET
+def enter(request: HttpRequest) -> HttpResponseBase:
+    if _door.admits(request.GET.get("token", "")):
+        login(request, Membership.objects.get().user)
+    if request.user.is_authenticated:
+        return redirect("dashboard:runs")
+    advice = "Each link works once. The terminal in which headway ui is running shows a fresh one."
+    return problem(request, 403 if "token" in request.GET else 200, "Open the link from your terminal", advice)
+
+
+class _Handler(WSGIRequestHandler):
+    disable_nagle_algorithm = True
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Requests are not logged: the link polls all the time."""
+
+
+class _Server(ThreadedWSGIServer):
+    request_queue_size = 128
+
+
+def serve(journal: Journal, url: str, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted. `announce` is given each link that opens the dashboard."""
+    from headway.server.wsgi import application
+
+    workspace, key = _prepare()
+
+    class ThisMachine(Destination):
+        @property
+        def id(self) -> str:
+            """The port and the key may change at each start. What has been sent belongs to the database."""
+            return digest(workspace.fingerprint_key)[:16]
+
+    link, stop = Link(journal, ThisMachine(url, key, share_previews=True)), threading.Event()
+    with _Server(("127.0.0.1", port), _Handler) as server:
+        server.set_app(application)
+        threading.Thread(target=link.run_until, args=(stop,), daemon=True).start()
+        threading.Thread(target=_do_chores, args=(journal, stop), daemon=True).start()
+        _door.announce_to(lambda token: announce(f"{url}/login?token={token}"))
+        try:
+            server.serve_forever()
+        finally:
+            stop.set()
+
+
+@transaction.atomic
+def _prepare() -> tuple[Workspace, str]:
+    """The one workspace, and a key for the link that is never written down."""
+    workspace = Workspace.objects.first() or Workspace.objects.create(name="This machine")
+    if not workspace.memberships.exists():
+        workspace.memberships.create(user=User.objects.create_user("you"), role=OWNER)
+    workspace.keys.all().delete()
+    # An operator's key, so that `headway resume` can lift a pause that was asked for here.
+    return workspace, create_key(workspace, "this machine", OPERATOR)[1]
+
+
+def _do_chores(journal: Journal, stop: threading.Event) -> None:
+    while True:
+        notice_silence(journal)
+        try:
+            prune()
+        except DatabaseError as error:
+            logging.getLogger(__name__).error("cannot delete old runs: %s", error)
+        connection.close()
+        if stop.wait(_CHORES_EVERY):
+            return

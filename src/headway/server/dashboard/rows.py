@@ -1,0 +1,58 @@
+"""A run in one line, for the list and for the tree of sub-agents."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from headway.core.findings import FLAG, NUDGE, PAUSE
+from headway.core.runs import COMPLETED, FAILED, IDLE, PAUSED, RUNNING, STOPPED
+from headway.report.markup import CLEAR
+from headway.report.sentences import cost_text, what_was_done
+from headway.server.runs.models import ASKING, FLAGGED, GRANT, PENDING, WAITING, Command, OverrideRequest, Run
+from headway.server.runs.stories import reasons
+
+_TONES = {PAUSED: PAUSE, RUNNING: RUNNING, IDLE: IDLE, COMPLETED: CLEAR, FAILED: FAILED, STOPPED: STOPPED}
+
+
+class Row(NamedTuple):
+    run: Run
+    tone: str
+    label: str
+    done: str  # what Headway did, where the label does not say
+    reason: str
+    spend: str
+    pending: str  # the kind of the last command that its journal has yet to apply
+
+
+def status(run: Run) -> tuple[str, str]:
+    """The tone and the words of the run's badge."""
+    if run.attention == ASKING:
+        return NUDGE, "Needs approval"
+    if run.attention == FLAGGED:
+        return FLAG, "Flagged"
+    state = run.as_core().shown_state(time.time())
+    return _TONES.get(state, IDLE), state.capitalize()
+
+
+def rows(runs: Sequence[Run]) -> list[Row]:
+    """Select `task`, `parent` and `finding` with the runs."""
+    told = reasons(runs)
+    pending = dict(Command.objects.filter(run__in=runs, state=PENDING).order_by("pk").values_list("run", "kind"))
+    asking = [run for run in runs if run.attention == ASKING]
+    refused = {each.run_id: each for each in OverrideRequest.objects.filter(run__in=asking, state=WAITING)}
+    found = []
+    for run in runs:
+        done, reason = "", told[run.pk]
+        if request := refused.get(run.pk):
+            reason = f"The guard's rule {request.rule} refused a call" + f": {request.preview}" * bool(request.preview)
+        elif (
+            run.finding
+            and run.state not in (PAUSED, STOPPED)
+            and (run.finding.action, run.attention) != (FLAG, FLAGGED)
+        ):
+            done = what_was_done(run.finding.as_core()).capitalize()
+        kind = pending.get(run.pk, "")
+        found.append(
+            Row(run, *status(run), done, reason, cost_text(run.as_core()), "approval" if kind == GRANT else kind)
+        )
+    return found

@@ -1,0 +1,117 @@
+"""The Runs page."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core.paginator import Paginator
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.http import HttpResponse, QueryDict
+from django.views.decorators.http import require_safe
+
+from headway.core.findings import LIMITS
+from headway.core.policy import DEFAULT_RULES, ENFORCE
+from headway.core.runs import COMPLETED, FAILED, IDLE, IDLE_AFTER, PAUSED, RUNNING, STOPPED
+from headway.server.accounts.models import Workspace
+from headway.server.dashboard.access import MemberRequest, member_required
+from headway.server.dashboard.live import render_live
+from headway.server.dashboard.pictures import recent_spend, sparkline
+from headway.server.dashboard.rows import rows
+from headway.server.runs.models import ASKING, CALM, FLAGGED, HALTED, Finding, Run
+
+_PAGE_SIZE, _MAX_AGENTS, _MAX_SEARCH_WORDS = 40, 100, 8
+_FILTERS = ("q", "state", "rule", "agent")
+# A sub-agent has a line of its own only when it needs a person for a reason of its own.
+_TOLD_BY_PARENT = Q(parent__isnull=False) & (
+    Q(attention=CALM) | Q(state=PAUSED, parent__state=PAUSED, halted_for=F("parent__halted_for"))
+)
+
+
+class _SubAgents(NamedTuple):
+    number: int
+    cost: int
+
+
+@require_safe
+@member_required
+def runs(request: MemberRequest) -> HttpResponse:
+    workspace, states = request.workspace, _states()
+    is_filtered = any(request.GET.get(name, "").strip() for name in _FILTERS)
+    listed = workspace.runs.exclude(_TOLD_BY_PARENT)
+    chosen = _filtered(workspace, request.GET) if is_filtered else listed
+    page = Paginator(chosen.order_by(*Run.NEEDIEST_FIRST).values_list("pk", flat=True), _PAGE_SIZE).get_page(
+        request.GET.get("page")
+    )
+    shown = list(
+        workspace.runs.filter(pk__in=list(page))
+        .select_related("task", "parent", "finding")
+        .order_by(*Run.NEEDIEST_FIRST)
+    )
+    needy = dict(listed.filter(attention__gt=CALM).values_list("attention").annotate(Count("pk")))
+    below = _sub_agents(shown)
+    lines = [(row, sparkline(row.run.sparkline), below.get(row.run.pk)) for row in rows(shown)]
+    agents = workspace.runs.exclude(agent="").order_by("agent").values_list("agent", flat=True).distinct()
+    context = {
+        "is_local": settings.IS_LOCAL,
+        "has_runs": bool(shown) or workspace.runs.exists(),
+        "needy": sum(needy.values()),
+        "counts": {"paused": needy.get(HALTED), "asking": needy.get(ASKING), "flagged": needy.get(FLAGGED)},
+        "groups": {
+            "Need you": [line for line in lines if line[0].run.attention],
+            "Other runs": [line for line in lines if not line[0].run.attention],
+        }.items(),
+        "page": page,
+        "spend": recent_spend(workspace),
+        "is_filtered": is_filtered,
+        "is_observing": workspace.policy.get("mode") != ENFORCE,
+        "states": [(name, label) for name, (label, _) in states.items()],
+        "rules": [*DEFAULT_RULES, *LIMITS],
+        "agents": agents[:_MAX_AGENTS],
+    }
+    return render_live(request, "dashboard/runs.html", context)
+
+
+def _states() -> dict[str, tuple[str, Q]]:
+    is_recent = Q(last_at__gte=time.time() - IDLE_AFTER)
+    return {
+        PAUSED: ("Paused", Q(state=PAUSED)),
+        "asking": ("Needs approval", Q(attention=ASKING)),
+        "flagged": ("Flagged", Q(attention=FLAGGED)),
+        RUNNING: ("Running", Q(state=RUNNING) & is_recent),
+        IDLE: ("Idle", Q(state=RUNNING) & ~is_recent),
+        **{state: (state.capitalize(), Q(state=state)) for state in (COMPLETED, FAILED, STOPPED)},
+    }
+
+
+def _filtered(workspace: Workspace, asked: QueryDict) -> QuerySet[Run]:
+    found, states = workspace.runs.all(), _states()
+    if (state := asked.get("state", "")) in states:
+        found = found.filter(states[state][1])
+    if rule := asked.get("rule"):
+        found = found.filter(Exists(Finding.objects.filter(run=OuterRef("pk"), rule=rule)))
+    if agent := asked.get("agent"):
+        found = found.filter(agent=agent)
+    for word in asked.get("q", "")[:500].split()[:_MAX_SEARCH_WORDS]:
+        found = found.filter(
+            Q(title__icontains=word) | Q(project__icontains=word) | Q(uid__icontains=word) | Q(agent__icontains=word)
+        )
+    return found
+
+
+def _sub_agents(shown: Sequence[Run]) -> dict[int, _SubAgents]:
+    """How many descendants each run has, and what they cost."""
+    numbers: Counter[int] = Counter()
+    costs: Counter[int] = Counter()
+    above = {run.pk: {run.pk} for run in shown}  # of each run on this level: the listed runs that it counts toward
+    while above:
+        children = Run.objects.filter(parent__in=above).values_list("pk", "parent", "cost")
+        level = {}
+        for child, parent, cost in children:
+            if child not in above[parent]:
+                level[child] = above[parent]
+                numbers.update(level[child])
+                costs.update(dict.fromkeys(level[child], cost))
+        above = level
+    return {pk: _SubAgents(number, costs[pk]) for pk, number in numbers.items()}

@@ -1,0 +1,177 @@
+"""The page of one run, and its report as a file."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from hashlib import sha256
+from typing import Any
+
+from django.db.models import Count, Max, Q, Sum
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.template.loader import render_to_string
+from django.utils.safestring import mark_safe
+from django.views.decorators.http import require_safe
+
+from headway.core.findings import ACTIONS, BUDGET, CALL_CAP, DAILY_BUDGET, OFF
+from headway.core.money import dollars
+from headway.core.runs import PAUSED, RUNNING, STOPPED
+from headway.journal.control import MAX_REASON_LENGTH
+from headway.report.chart import render_chart
+from headway.report.episodes import Episode, is_whole, step_range
+from headway.report.grid import render_grid
+from headway.report.markup import code, duration_text
+from headway.report.page import render_page
+from headway.report.sentences import cost_text
+from headway.report.summary import render_findings
+from headway.report.timeline import render_timeline
+from headway.report.verdict import verdict
+from headway.server.dashboard.access import MemberRequest, member_required
+from headway.server.dashboard.excerpts import load_excerpt
+from headway.server.dashboard.live import render_live, shown_version
+from headway.server.dashboard.models import FEEDBACK
+from headway.server.dashboard.rows import Row, rows, status
+from headway.server.runs.limits import limits
+from headway.server.runs.models import ADD, PENDING, RESUME, WAITING, Run
+from headway.server.runs.stories import family, load_story
+
+_MAX_LISTED = 50  # of sub-agents, blocked calls and commands
+_MAX_ASKED, _MAX_INDENT = 3, 4
+_MAX_EVENTS_IN_REPORT = 200_000
+
+
+def find_run(request: MemberRequest, pk: int) -> Run:
+    return get_object_or_404(request.workspace.runs.select_related("task", "parent", "finding", "journal"), pk=pk)
+
+
+@require_safe
+@member_required
+def run(request: MemberRequest, pk: int) -> HttpResponse:
+    found = find_run(request, pk)
+    version = _version(found)
+    if shown_version(request) == version:
+        return HttpResponse(status=204)
+    members = family(found)
+    blocked = found.overrides.order_by("-at")
+    context = {
+        "run": found,
+        "version": version,
+        "status": status(found),
+        "totals": _totals(members),
+        "tree": _tree(members),
+        "sub_agents": len(members) - 1,
+        "blocked": blocked[:_MAX_LISTED],
+        "waiting": blocked.filter(state=WAITING)[:_MAX_ASKED] if found.state in (RUNNING, PAUSED) else (),
+        "commands": found.commands.order_by("-pk")[:_MAX_LISTED],
+        "missed": found.missed_loops.order_by("-pk")[:_MAX_LISTED],
+        **_controls(request, found),
+        **_account(request, found, members[1:]),
+    }
+    return render_live(request, "dashboard/run.html", context)
+
+
+@require_safe
+@member_required
+def report(request: MemberRequest, pk: int) -> HttpResponse:
+    story = load_story(find_run(request, pk), last=_MAX_EVENTS_IN_REPORT)
+    note = "" if is_whole(story) else f"Only the latest {_MAX_EVENTS_IN_REPORT:,} events and the evidence are here."
+    disposition = f'attachment; filename="headway-run-{pk}.html"'
+    return HttpResponse(render_page([story], note=note), headers={"Content-Disposition": disposition})
+
+
+def _version(run: Run) -> str:
+    """Changes when the page would. The rare changes that it does not cover show within a minute."""
+    facts = (
+        (run.last_seq, run.state, run.held, run.open_overrides, run.parent and run.parent.held, time.time() // 60),
+        run.commands.aggregate(Count("pk"), Count("answered_at")),
+        run.findings.aggregate(Count("pk"), marked=Count("pk", filter=~Q(feedback=""))),
+        run.children.aggregate(Sum("last_seq"), Sum("attention"), Max("pk")),
+    )
+    return sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def _account(request: MemberRequest, run: Run, below: list[Run]) -> dict[str, Any]:
+    """The parts that the page shares with the report."""
+    excerpt = load_excerpt(run)
+    story = excerpt.story
+    # The verdict may be about a sub-agent. The one with the strongest finding is enough to tell.
+    worst = max(below, key=lambda member: ACTIONS.index(member.worst_action or OFF), default=None)
+    said = verdict(story._replace(children=[load_excerpt(worst).story] if worst and worst.worst_action else []))
+
+    def feedback(episode: Episode) -> str:
+        context = {"finding": excerpt.row_of(episode.lead), "choices": FEEDBACK}
+        return render_to_string("dashboard/feedback.html", context, request)
+
+    return {
+        "headline": said.headline,
+        "detail": mark_safe(code(said.detail)) if said.detail else "",
+        "sequel": said.sequel,
+        "chart": mark_safe(render_chart(excerpt.latest)),
+        "findings": mark_safe(render_findings(story, footer=feedback)),
+        "grid": mark_safe(render_grid(excerpt.latest)),
+        "timeline": mark_safe(render_timeline(story, max_folded_rows=600)),
+        "shown_from": 0 if is_whole(excerpt.latest) else step_range(excerpt.latest.events)[0],
+        "findings_left_out": excerpt.findings_left_out,
+        "lacks_previews": run.tool_calls and not any(event.preview for event in story.events if event.tool),
+    }
+
+
+def _controls(request: MemberRequest, run: Run) -> dict[str, Any]:
+    """What can be asked of the run, going by what has been asked already."""
+    pending = run.commands.filter(state=PENDING).exclude(kind=ADD).order_by("pk")
+    is_live = run.state in (RUNNING, PAUSED) and run.held != STOPPED
+    is_paused = is_live and (run.held or run.state) == PAUSED
+    is_resuming = not run.held and any(command.kind == RESUME for command in pending)
+    parent = run.parent if run.parent and is_paused and (run.parent.held or run.parent.state) == PAUSED else None
+    own = {limit.rule: limit for limit in limits(request.workspace, run.task)}
+    rules = {*own, run.halted_for}
+    return {
+        "pending": pending,
+        "can_stop": is_live,
+        "can_pause": is_live and not is_paused,
+        "can_resume": is_paused and not is_resuming and not parent,
+        "paused_parent": parent,
+        "has_budget": rules & {BUDGET, DAILY_BUDGET} or run.settings.keys() & {"budget_usd", "daily_budget_usd"},
+        "has_cap": CALL_CAP in rules or "max_calls" in run.settings,
+        "budget": own.get(BUDGET),
+        "max_message": MAX_REASON_LENGTH,
+    }
+
+
+def _totals(members: list[Run]) -> dict[str, str]:
+    """Of the run and its sub-agents. They come from the rows, so they also cover the steps that are not shown."""
+
+    def total(*names: str) -> int:
+        return sum(getattr(member, name) for member in members for name in names)
+
+    run = members[0]
+    # Only the figures are wanted here, and `as_core` would fetch each member's task.
+    totals = {
+        "Spend": cost_text(*members).removeprefix("-"),  # type: ignore[arg-type]
+        "While stuck": dollars(total("stuck_cost")) if total("stuck_cost") else "",
+    }
+    counts = {
+        "Tool calls": total("tool_calls"),
+        "Model calls": total("model_calls"),
+        "Tokens": total("input_tokens", "output_tokens"),
+        "Blocked calls": total("blocked"),
+    }
+    totals |= {name: f"{count:,}" for name, count in counts.items() if count}
+    totals["Duration"] = duration_text(run.last_at - run.started_at) if run.last_at > run.started_at else ""
+    return {name: value for name, value in totals.items() if value}
+
+
+def _tree(members: list[Run]) -> list[tuple[int, Row]]:
+    """The sub-agents, each under its parent and with its depth. Among siblings the neediest come first."""
+    children = defaultdict(list)
+    for member in sorted(members[1:], key=lambda each: (-each.attention, not each.worst_action, each.pk)):
+        children[member.parent_id].append(member)
+
+    def walk(parent: Run, depth: int) -> Iterator[tuple[int, int]]:
+        for child in children[parent.pk]:
+            yield child.pk, min(depth, _MAX_INDENT)
+            yield from walk(child, depth + 1)
+
+    depths = dict(pair for _, pair in zip(range(_MAX_LISTED), walk(members[0], 0), strict=False))
+    loaded = Run.objects.select_related("task", "parent", "finding").in_bulk(list(depths))
+    return [(depths[row.run.pk], row) for row in rows([loaded[pk] for pk in depths if pk in loaded])]
