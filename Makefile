@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-hosts lint bench
+.PHONY: demo test test-hosts controls lint bench
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -14,6 +14,10 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses auto
+
+# The invoice agent's known-outcome controls. ARGS=--gemini adds tasks on the real model.
+controls: $(READY)
+	$(BIN)/python -m examples.invoice_reconciliation.benchmark $(ARGS)
 
 AGENTS := tests_hosts/node_modules/ready
 
