@@ -1,14 +1,11 @@
 """What every benchmark shares. Each one is a module with `measure(quick)`, which yields rows of the table."""
 
 import statistics
-import sys
 from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 INSTALLS = HERE.parent / ".bench"  # `make bench` fills it
-
-sys.path.append(str(HERE.parent / "tests"))  # for the mock provider and the guard's scratch project
 
 
 class Row(NamedTuple):
