@@ -168,7 +168,7 @@ def _limit(finding: Finding, evidence: Sequence[Event]) -> str:
     budget = f"{'task' if finding.rule == BUDGET else 'day'}'s budget of {dollars(params['limit'])}"
     if params.get("pattern") == "unpriced":
         model = printable(params.get("model") or "a model")
-        return f"The {budget} cannot be held: {model} has no known price. Set one under `prices`"
+        return f"The {budget} cannot be held: {model} has no known price (for a text model, set one under `prices`)"
     if params["used"] >= params["limit"]:
         return f"The {budget} is used up: {dollars(params['used'])} has been spent"
     may = "may" if params.get("pattern") == "strict" else "is likely to"

@@ -35,6 +35,8 @@ class NoAction(Rule):
 
     def _reply(self, event: Event, work: Work, prompted: bool) -> Sighting | None:
         (last_input, last_output), self.tokens = self.tokens, [event.input_tokens, event.output_tokens]
+        if event.acted:
+            self._restart()  # the tool may run where Headway does not see it, as in a provider's own tool runner
         if event.acted or event.failure or 0 < event.turn == self.turn:
             return None
         self.turn = event.turn

@@ -22,6 +22,7 @@ _NOT_YET = (
     r"(?:pending|running|queued|in.progress|processing|provisioning|building|deploying|starting|waiting|not ready)"
     r"(?:\W{0,4}\Z|[\"',]|\W{1,3}\d+%| *\n *\w+:)"
 )
+_PRIVATE_ARGUMENTS = ("prompt", "message", "code", "script", "source", "content", "text", "body", "reply")
 
 
 def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -> tuple[Event, TestReport | None]:
@@ -133,8 +134,11 @@ def _lines_read(intent: Intent, output: str) -> tuple[int, ...]:
 
 def _describe(call: ToolCall, intent: Intent, arguments: str) -> str:
     if intent.command:
-        return intent.command
+        # A here-document is the text of a file or a script.
+        head, marker, rest = intent.command.partition("<<")
+        return head + marker + rest.partition("\n")[0]
     if intent.target:
         return f"{intent.target}:{'-'.join(map(str, intent.span))}" if intent.span else intent.target
-    # What an edit is given is code, and what a note is given is the model's own words. Neither is kept.
-    return arguments if call.arguments and intent.kind in (READ, RUN, WAIT) else ""
+    # Code, prompts and the model's own notes are not kept.
+    is_private = any(word in str(name).lower() for name in call.arguments for word in _PRIVATE_ARGUMENTS)
+    return arguments if call.arguments and intent.kind in (READ, RUN, WAIT) and not is_private else ""

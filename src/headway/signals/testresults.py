@@ -64,8 +64,9 @@ def compare(
     ]
     if unseen and not tests.partial and tests.scope in last_counts:
         passed_before, failed_before = last_counts[tests.scope]
-        if tests.passed + tests.failed >= passed_before + failed_before:
-            # As many tests ran as before, so these passed, under their own name or a new one.
+        if report.passed is None or tests.passed + tests.failed >= passed_before + failed_before:
+            # As many tests ran as before, so these passed, under their own name or a new one. A runner that does
+            # not count its passes, such as plain `go test`, gives no sign that any is missing.
             fixed += unseen
         elif tests.scope != REPORTED or tests.passed >= passed_before > 0:
             dropped += unseen
