@@ -63,6 +63,17 @@ def database_url():
         _on_postgres(f"DROP DATABASE {_NAME} WITH (FORCE)")
 
 
+@pytest.fixture
+def empty_database_url(tmp_path):
+    """Another database, which has never been migrated."""
+    if not _POSTGRES:
+        yield f"sqlite:///{tmp_path}/empty.db"
+        return
+    _on_postgres(f"CREATE DATABASE {_NAME}_empty")
+    yield _ENVIRONMENT["DATABASE_URL"].replace(_NAME, f"{_NAME}_empty")
+    _on_postgres(f"DROP DATABASE {_NAME}_empty WITH (FORCE)")
+
+
 @pytest.fixture(autouse=True)
 def database(database_url, monkeypatch):
     from django.db import connection, transaction

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sync_items import model, run_row, upload
+from waiting import wait_for
 
 from headway.server.accounts.policies import set_policy
 
@@ -85,8 +86,6 @@ def test_only_an_operator_key_raises_a_task_and_nothing_passes_the_workspace(age
 
 def test_machines_that_race_on_two_processes_pass_no_limit_and_store_each_event_once(agent, start_service):
     replicas = [start_service(wait=False), start_service()]
-    from waiting import wait_for
-
     wait_for(replicas[0].is_up)
 
     def post(number, path, **body):

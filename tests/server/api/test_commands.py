@@ -49,6 +49,12 @@ def test_an_agent_key_cannot_undo_a_pause(agent, paused, claimed):
     assert orders(agent, after=1) == [("pause", "r1")] * (claimed == "running")
 
 
+def test_an_agent_key_cannot_undo_a_pause_by_way_of_a_stop(agent, paused):
+    upload(agent, runs=[run_row(state="stopped", last_seq=3)])
+    upload(agent, runs=[run_row(state="running", last_seq=4)])
+    assert agent.get("/runs/r1")["state"] == "stopped"
+
+
 def test_a_pause_follows_a_run_into_another_journal_and_to_new_children(agent, paused):
     upload(agent, "j2", runs=[run_row(last_seq=7)], events=[tool(1)])
     assert orders(agent, "j2") == [("pause", "r1")]

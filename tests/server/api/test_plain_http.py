@@ -6,7 +6,7 @@ from headway.server.runs.models import Snapshot
 
 
 def same(n):
-    return {"n": n, "type": "tool", "name": "bash", "arguments": {"command": "git status"}, "output": "clean"}
+    return {"n": n, "type": "tool", "name": "bash", "arguments": {"command": "make build"}, "output": "clean"}
 
 
 def send(api, *events):

@@ -1,10 +1,100 @@
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
 from django.core.management import call_command
+from waiting import wait_for
+
+from headway import server
+from headway.core.errors import InputError
+from headway.server.environment import load_env_file, parse_env
 
 
 def test_the_migrations_match_the_models():
     call_command("makemigrations", "--check", "--dry-run", verbosity=0)
 
 
-def test_serve_answers_its_health_check(service, web):
-    assert service.is_up()
-    assert web.get("/healthz").json() == {"ok": True}
+def test_serve_needs_no_settings_keeps_its_files_private_and_ends_when_told(start_service, tmp_path):
+    service = start_service(DATABASE_URL=None, HEADWAY_SECRET_KEY=None, HEADWAY_PUBLIC_URL=None)
+    assert service.output() == f"Headway is on http://localhost:{service.port}, with SQLite. Ctrl-C ends it.\n"
+    for name in ("service.key", "service.db"):
+        assert (tmp_path / "service" / name).stat().st_mode & 0o077 == 0
+    service.process.terminate()
+    assert service.process.wait(20) == 0
+
+
+def test_replicas_that_start_at_once_migrate_one_empty_database(start_service, empty_database_url):
+    replicas = [start_service(wait=False, DATABASE_URL=empty_database_url) for _ in range(2)]
+    for replica in replicas:
+        wait_for(replica.is_up, 60)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_env_file_is_read_as_people_save_it(monkeypatch, encoding):
+    lines = [
+        "HEADWAY_A=plain#not a comment  # a comment",
+        "# HEADWAY_B=commented out",
+        '  export HEADWAY_C = "two \\"words\\"" # why',
+        "headway_d='a$b\\c'",
+        "HEADWAY_E=",
+        "HEADWAY_SET=from the file",
+        'OTHERS="not closed, and not ours',
+    ]
+    Path(".env").write_bytes("\r\n".join(lines).encode(encoding))
+    monkeypatch.setattr(os, "environ", {"HEADWAY_SET": "outside"})
+    load_env_file()
+    expected = {"A": "plain#not a comment", "C": 'two "words"', "D": "a$b\\c", "E": "", "SET": "outside"}
+    assert os.environ == {f"HEADWAY_{name}": value for name, value in expected.items()}
+
+
+@pytest.mark.parametrize("line", ['HEADWAY_SECRET_KEY="open', "DATABASE_URL postgres"])
+def test_a_broken_line_is_named(line):
+    with pytest.raises(InputError, match="line 2"):
+        parse_env(f"\n{line}\n")
+
+
+def test_the_example_lists_every_variable():
+    source = "".join(path.read_text() for path in Path(server.__file__).parent.rglob("*.py"))
+    example = (Path(__file__).parents[3] / ".env.example").read_text()
+    read = set(re.findall(r'env(?:ironment)?\.(?:text|number|choice|switch)\("(\w+)"', source))
+    assert len(read) > 10
+    assert {name for name in read if f"#{name}=" not in example} == {"HEADWAY_UI"}  # `headway ui` sets it for itself
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("DATABASE_URL=mysql://me:hunter2@localhost/db", "DATABASE_URL must look like"),
+        ("HEADWAY_PUBLIC_URL=example.com", "HEADWAY_PUBLIC_URL must look like"),
+        ("HEADWAY_SIGNUP=perhaps", "HEADWAY_SIGNUP must be one of"),
+        ("HEADWAY_SECRET_KEY=hunter2", "at least 32 characters"),
+    ],
+)
+def test_a_bad_setting_gets_one_line_without_secrets(headway, monkeypatch, line, said):
+    monkeypatch.delenv("DATABASE_URL", raising=False)
+    Path(".env").write_text(line)
+    result = headway("migrate")
+    assert (result.returncode, result.stderr.count("\n"), said in result.stderr) == (2, 1, True), result.stderr
+    assert "hunter2" not in result.stderr
+
+
+def test_a_busy_port_is_named(headway):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        result = headway("serve", "--port", busy.getsockname()[1])
+    assert (result.returncode, "cannot listen" in result.stderr) == (2, True)
+
+
+def test_on_https_the_wsgi_entry_point_sets_only_secure_cookies(database_url):
+    script = """if True:
+        import json, headway.server.wsgi
+        from django.conf import settings as s
+        print(json.dumps([s.SESSION_COOKIE_NAME, s.SESSION_COOKIE_SECURE, s.CSRF_COOKIE_SECURE,
+            s.SESSION_COOKIE_HTTPONLY, s.SESSION_COOKIE_SAMESITE, s.ALLOWED_HOSTS[0]]))"""
+    environment = os.environ | {"DATABASE_URL": database_url, "HEADWAY_PUBLIC_URL": "HTTPS://Headway.example.com/"}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert json.loads(printed) == ["__Host-headway_session", True, True, True, "Lax", "headway.example.com"]

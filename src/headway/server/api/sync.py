@@ -5,6 +5,7 @@ from collections import defaultdict
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
+from pydantic_core import to_json
 
 from headway.core.events import Event, from_record
 from headway.server.api import answers, sync_runs
@@ -93,8 +94,11 @@ def upload(request: Request, body: Upload) -> Stored:
         "overrides": {index: row.run for index, row in overrides.items()},
     }
     events: dict[str, list[Event]] = defaultdict(list)
+    texts: dict[str, dict[int, str]] = defaultdict(dict)
     for record in records.values():
-        events[record["run"]].append(from_record(record))
+        name = record.pop("run")
+        texts[name].setdefault(record["seq"], to_json(record).decode())
+        events[name].append(from_record(record) if "tests" in record else Event(**record))
 
     workspace = request.auth.workspace
     with writing(workspace.pk):
@@ -102,15 +106,14 @@ def upload(request: Request, body: Upload) -> Stored:
         journal = _settled_journal(request, body)
         named = (run for each in run_of.values() for run in each.values())
         runs = sync_runs.take_rows(request.auth, journal, rows.values(), named)
-        stored = sum(log.add_events(runs[run], its) for run, its in events.items() if run in runs)
+        stored = sum(log.add_events(runs[run], its, texts[run]) for run, its in events.items() if run in runs)
         for finding in findings.values():
             if finding.run in runs:
                 log.add_finding(runs[finding.run], finding.as_core(), finding.id)
         for override in overrides.values():
             if override.run in runs:
                 log.add_override(runs[override.run], override.code, override.rule, override.preview, override.at)
-        for run in runs.values():
-            run.save()
+        log.save_runs(runs.values())
     rejected += (
         Rejection(list=name, index=index, error="run: this journal has not sent such a run", retry=True)
         for name, each in run_of.items()

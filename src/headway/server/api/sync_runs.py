@@ -16,31 +16,25 @@ from headway.server.runs.models import APPLIED, PENDING, PERSON, REFUSED, Journa
 _SERVICE = "Headway"
 
 
-def save_task(key: ApiKey, row: TaskRow) -> Task:
-    return arrivals.save_task(key, row.id, row.key, row.title, row.budget, row.max_calls, row.settings)
+def save_task(key: ApiKey, row: TaskRow, likely: Task | None = None) -> Task:
+    return arrivals.save_task(key, row.id, row.key, row.title, row.budget, row.max_calls, row.settings, likely)
 
 
 def take_rows(key: ApiKey, journal: Journal, rows: Collection[RunRow], also: Iterable[str]) -> dict[str, Run]:
     """By their ids in the journal: the runs of these rows, and those named in `also` that are known. Save them."""
     named = journal.runs.filter(local_id__in={*also, *(row.id for row in rows)})
     runs = {run.local_id: run for run in named.select_related("task")}
-    tasks = {row.task.model_dump_json(): row.task for row in rows}
-    saved = {text: save_task(key, row) for text, row in tasks.items()}
     new = []
     for row in rows:
+        task = save_task(key, row.task, runs[row.id].task if row.id in runs else None)
         if row.id not in runs:
-            runs[row.id] = _add_run(journal, row, saved[row.task.model_dump_json()])
+            runs[row.id] = _add_run(journal, row, task)
             new.append(row)
     for row in new:
         run = runs[row.id]
         arrivals.link(run, row.parent_id)
         if inherited := arrivals.hold_of(run.parent):
             run.held = inherited
-    if new:
-        # A new run may have adopted some of those that are already loaded.
-        for run in runs.values():
-            if run.awaited_parent is not None:
-                run.refresh_from_db(fields=("parent", "awaited_parent"))
     for row in rows:
         _take_row(runs[row.id], row, key.is_operator)
     return runs
@@ -62,8 +56,8 @@ def _add_run(journal: Journal, row: RunRow, task: Task) -> Run:
 def _take_row(run: Run, row: RunRow, is_operator: bool) -> None:
     if row.last_seq < run.row_seq:
         return
-    was_halted = run.state == run.held
-    if was_halted and is_operator and row.state != run.held == PAUSED and row.last_seq > run.row_seq:
+    was_halted = run.state in (run.held, STOPPED)
+    if is_operator and run.state == run.held == PAUSED != row.state and row.last_seq > run.row_seq:
         run.held = ""
     run.title, run.agent, run.project = row.title or row.task.title, row.agent, row.project
     run.mode, run.settings, run.waiting = row.mode, row.settings, row.waiting

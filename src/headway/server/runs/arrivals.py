@@ -13,23 +13,31 @@ from headway.server.runs.models import Run, Task
 
 def save_task(
     key: ApiKey,
-    uid: str | None,
+    given_uid: str | None,
     task_key: str | None,
     title: str,
     budget: int | None,
     max_calls: int | None,
     settings: Mapping[str, Any],
+    likely: Task | None = None,
 ) -> Task:
-    """One `task_key` is one task. An agent key can set or lower its limits; only an operator key raises them."""
-    tasks, uid = key.workspace.tasks, _for_addresses(uid or secrets.token_hex(8))
-    task = (tasks.filter(uid=uid) if task_key is None else tasks.filter(key=task_key)).first()
+    """One `task_key` is one task. An agent key can set or lower its limits; only an operator key raises them.
+
+    `likely` is a task that is already loaded, and is probably the one.
+    """
+    tasks, uid = key.workspace.tasks, _for_addresses(given_uid or secrets.token_hex(8))
+    field, value = ("uid", uid) if task_key is None else ("key", task_key)
+    task = likely if getattr(likely, field, None) == value else tasks.filter(**{field: value}).first()
     if task is None:
         is_taken = task_key is not None and tasks.filter(uid=uid).exists()
         task = Task(workspace=key.workspace, uid=secrets.token_hex(8) if is_taken else uid, key=task_key)
     wanted = {"title": task.title or title, "settings": dict(settings) or task.settings}
     for name, given in (("budget", budget), ("max_calls", max_calls)):
         wanted[name] = given if key.is_operator and given is not None else least(given, getattr(task, name))
-    if task.pk is None or any(getattr(task, name) != value for name, value in wanted.items()):
+    if task.pk is None or any(getattr(task, name) != new for name, new in wanted.items()):
+        if task is likely:
+            # Another run's copy of the task may have been saved since this one was loaded.
+            return save_task(key, given_uid, task_key, title, budget, max_calls, settings)
         vars(task).update(wanted)
         task.save()
     return task

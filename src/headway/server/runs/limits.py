@@ -3,6 +3,7 @@
 import time
 from datetime import UTC, date, datetime
 
+from django.db import connection
 from django.db.models import F, Sum
 
 from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
@@ -14,6 +15,17 @@ from headway.server.runs.models import Share, SpendDay, Task
 DAY = 86_400
 # Totals stop here, so that no run of absurd figures can overflow a column and block its workspace.
 MOST = 10**18
+
+_DAY_SUMS = ", ".join(
+    f"{name} = CASE WHEN old.{name} + excluded.{name} > {MOST} THEN {MOST} ELSE old.{name} + excluded.{name} END"
+    for name in ("cost", "stuck_cost", "added_budget")
+)
+_ADD_TO_DAY = f"""INSERT INTO runs_spendday AS old (workspace_id, day, cost, stuck_cost, added_budget)
+    VALUES (%s, %s, %s, %s, %s) ON CONFLICT (workspace_id, day) DO UPDATE SET {_DAY_SUMS}"""
+_SHARE = ("cost", "calls", "cost_in_events", "calls_in_events", "settled_at")
+_READ_SHARE = f"SELECT {', '.join(_SHARE)} FROM runs_share WHERE task_id = %s AND journal_id = %s"
+_SAVE_SHARE = f"""INSERT INTO runs_share (task_id, journal_id, {", ".join(_SHARE)}) VALUES (%s, %s, %s, %s, %s, %s, %s)
+    ON CONFLICT (task_id, journal_id) DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in _SHARE)}"""
 
 
 def day_of(at: float) -> date:
@@ -44,16 +56,18 @@ def micro(usd: float | None) -> int | None:
     return None if usd is None else round(usd * MICRO)
 
 
-def add_to_day(workspace_id: int, day: date, **amounts: int) -> None:
-    row = SpendDay.objects.filter(workspace_id=workspace_id, day=day).first()
-    row = row or SpendDay(workspace_id=workspace_id, day=day)
-    add(row, **amounts)
-    row.save()
-
-
 def add(row: object, **amounts: int) -> None:
     for name, amount in amounts.items():
         setattr(row, name, min(getattr(row, name) + amount, MOST))
+
+
+# What follows is done for each run in each upload. The ORM would be most of the upload's cost.
+
+
+def add_to_day(workspace_id: int, day: date, cost: int = 0, stuck_cost: int = 0, added_budget: int = 0) -> None:
+    with connection.cursor() as cursor:
+        amounts = (min(amount, MOST) for amount in (cost, stuck_cost, added_budget))
+        cursor.execute(_ADD_TO_DAY, [workspace_id, day.isoformat(), *amounts])
 
 
 def charge(task: Task, journal_id: int | None, cost: int, calls: int) -> None:
@@ -67,7 +81,10 @@ def charge(task: Task, journal_id: int | None, cost: int, calls: int) -> None:
 
 
 def share_of(task: Task, journal_id: int) -> Share:
-    return task.shares.filter(journal_id=journal_id).first() or Share(task=task, journal_id=journal_id)
+    with connection.cursor() as cursor:
+        cursor.execute(_READ_SHARE, [task.pk, journal_id])
+        values = dict(zip(_SHARE, cursor.fetchone() or (), strict=False))
+    return Share(task_id=task.pk, journal_id=journal_id, **values)
 
 
 def set_share(task: Task, share: Share, cost: int, calls: int) -> None:
@@ -75,11 +92,18 @@ def set_share(task: Task, share: Share, cost: int, calls: int) -> None:
     cost, calls = max(cost, share.cost_in_events), max(calls, share.calls_in_events)
     _add_to_task(task, cost - share.cost, calls - share.calls)
     share.cost, share.calls = cost, calls
-    share.save()
+    with connection.cursor() as cursor:
+        cursor.execute(_SAVE_SHARE, [task.pk, share.journal_id, *(getattr(share, name) for name in _SHARE)])
 
 
 def _add_to_task(task: Task, cost: int, calls: int) -> None:
-    if cost or calls:
-        task.refresh_from_db(fields=("cost", "model_calls"))  # several runs may each have loaded the task
+    if not cost and not calls:
+        return
+    with connection.cursor() as cursor:
+        # Read again, since several runs may each have loaded the task.
+        cursor.execute("SELECT cost, model_calls FROM runs_task WHERE id = %s", [task.pk])
+        task.cost, task.model_calls = cursor.fetchone()
         add(task, cost=cost, model_calls=calls)
-        task.save(update_fields=("cost", "model_calls"))
+        cursor.execute(
+            "UPDATE runs_task SET cost = %s, model_calls = %s WHERE id = %s", [task.cost, task.model_calls, task.pk]
+        )

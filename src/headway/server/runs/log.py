@@ -6,7 +6,7 @@ Call these inside `locking.writing`, and save the run afterwards.
 import json
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from django.db import connection
 
@@ -20,14 +20,29 @@ from headway.server.runs.models import GRANTED, WAITING, Finding, OverrideReques
 
 to_json = json.JSONEncoder(separators=(",", ":")).encode
 _IN_ONE_QUERY = 500
+_FIXED = ("id", "workspace", "uid", "journal", "local_id", "task", "parent", "awaited_parent", "started_at")
 
 
-def add_events(run: Run, offered: Sequence[events.Event]) -> int:
-    """Returns how many were new."""
+def save_runs(runs: Collection[Run]) -> None:
+    """What `run.save()` does for each, at a fraction of its cost."""
+    fields = [field for field in Run._meta.concrete_fields if field.name not in _FIXED]
+    rows = []
+    for run in runs:
+        run.rank()
+        values = (getattr(run, field.attname) for field in fields)
+        rows.append([*(to_json(value) if isinstance(value, dict) else value for value in values), run.pk])
+    columns = ", ".join(f'"{field.column}" = %s' for field in fields)
+    with connection.cursor() as cursor:
+        cursor.executemany(f"UPDATE runs_run SET {columns} WHERE id = %s", rows)
+
+
+def add_events(run: Run, offered: Sequence[events.Event], records: Mapping[int, str] | None = None) -> int:
+    """Returns how many were new. A caller that has their JSON already gives it, by seq, as `records`."""
     new = unseen(run, offered)
     if not new:
         return 0
-    _insert([(run.pk, event.seq, event.cost or 0, to_json(to_record(event))) for event in new])
+    records, run_id = records or {event.seq: to_json(to_record(event)) for event in new}, run.pk
+    _insert([(run_id, event.seq, event.cost or 0, records[event.seq]) for event in new])
     _count(run, new)
     run.sparkline = sparklines.extended(run.sparkline, new)
     run.last_seq = max(run.last_seq, new[-1].seq)

@@ -134,13 +134,16 @@ class Run(models.Model):
         )
 
     def save(self, **options: Any) -> None:
+        self.rank()
+        super().save(**options)
+
+    def rank(self) -> None:
         if self.state == runs.PAUSED:
             self.attention = HALTED
         elif self.state == runs.RUNNING:
             self.attention = ASKING if self.open_overrides else FLAGGED if self.worst_action else CALM
         else:
             self.attention = CALM
-        super().save(**options)
 
     def as_core(self) -> runs.Run:
         """Select `task` and `parent` with the run, or this asks for each."""
