@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-hosts controls lint bench
+.PHONY: demo test test-postgres test-hosts controls lint bench
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -14,6 +14,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses auto
+
+test-postgres: $(READY)
+	$(BIN)/python scripts/postgres.py $(BIN)/pytest --quiet --numprocesses auto tests/server
 
 # The invoice agent's known-outcome controls. ARGS=--gemini adds tasks on the real model.
 controls: $(READY)
