@@ -4,11 +4,11 @@ from collections import defaultdict
 
 from headway.core.events import Event, Tests
 from headway.core.text import counted
-from headway.report.markup import code
+from headway.report.markup import text
 from headway.report.story import Story
 
-_MAX_TESTS, _MAX_ATTEMPTS = 15, 20
-_FAILED, _PASSED, _DROPPED, _UNSEEN = "failed", "passed", "dropped", "unseen"
+_MAX_TESTS, _MAX_ATTEMPTS = 10, 14
+_FAILED, _PASSED, _DROPPED, _UNSEEN = "failed", "passed", "dropped", "absent"
 _CELLS = {
     _FAILED: ("\N{MULTIPLICATION SIGN}", "Failed"),
     _PASSED: ("\N{CHECK MARK}", "Passed"),
@@ -29,16 +29,18 @@ def render_grid(story: Story) -> str:
         return ""
     fates = {test: _fate(history) for test, history in histories.items()}
     order = list(_FATES)
-    tests = sorted(histories, key=lambda test: (order.index(fates[test]), -max(histories[test]), test))
+    tests = sorted(
+        histories, key=lambda test: (order.index(fates[test]), -max(histories[test]), -len(histories[test]), test)
+    )
     columns = range(max(len(attempts) - _MAX_ATTEMPTS, 0), len(attempts))
     cells = {test: _cells(histories[test], attempts)[columns.start :] for test in tests[:_MAX_TESTS]}
 
     head = "".join(f'<th scope="col">{attempts[column][0].step}</th>' for column in columns)
     rows = "".join(
-        f'<tr><th scope="row">{code(test)}</th><td class="fate {_FATES[fates[test]]}">{fates[test]}</td>'
-        f"{''.join(f'<td>{_mark(cell)}</td>' for cell in row)}</tr>"
+        f"<tr>{_name(test, fates[test])}{''.join(f'<td>{_mark(cell)}</td>' for cell in row)}</tr>"
         for test, row in cells.items()
     )
+    totals = "".join(f"<td>{attempts[column][1].failed:,}</td>" for column in columns)
     used = {cell for row in cells.values() for cell in row}
     notes = [f"<span>{_mark(cell)}{name}</span>" for cell, (_, name) in _CELLS.items() if cell in used]
     if columns.start:
@@ -46,9 +48,19 @@ def render_grid(story: Story) -> str:
     if len(tests) > _MAX_TESTS:
         notes.append(f"<span>Not listed: {counted(len(tests) - _MAX_TESTS, 'more test')}, none worse off</span>")
     return (
-        '<figure class="attempts"><div tabindex="0" role="group" aria-label="Tests by attempt"><table><thead><tr>'
-        f'<th scope="col">Test</th><th scope="col" class="fate">Test run at step</th>{head}</tr></thead>'
-        f"<tbody>{rows}</tbody></table></div><figcaption>{''.join(notes)}</figcaption></figure>"
+        f'<figure class="attempts"><table><thead><tr><th scope="col">Test run at step</th>{head}</tr></thead>'
+        f'<tbody>{rows}</tbody><tfoot><tr><th scope="row">Failures in all</th>{totals}</tr></tfoot></table>'
+        f"<figcaption>{''.join(notes)}</figcaption></figure>"
+    )
+
+
+def _name(test: str, fate: str) -> str:
+    """The test's own name comes first, since its file and class are mostly those of its neighbours."""
+    place = test.partition("[")[0].rpartition("::")[0]
+    name = test[len(place) + 2 :] if place else test
+    return (
+        f'<th scope="row" title="{text(test)}"><code>{text(name)}</code>'
+        f'<span><b class="fate {_FATES[fate]}">{fate}</b> {text(place)}</span></th>'
     )
 
 

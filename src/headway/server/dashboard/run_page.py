@@ -20,7 +20,7 @@ from headway.journal.control import MAX_REASON_LENGTH
 from headway.report.chart import render_chart
 from headway.report.episodes import Episode, is_whole, step_range
 from headway.report.grid import render_grid
-from headway.report.markup import code, duration_text
+from headway.report.markup import CLEAR, code, duration_text
 from headway.report.page import render_page
 from headway.report.sentences import cost_text
 from headway.report.summary import render_findings
@@ -32,7 +32,7 @@ from headway.server.dashboard.live import render_live, shown_version
 from headway.server.dashboard.models import FEEDBACK
 from headway.server.dashboard.rows import Row, rows, status
 from headway.server.runs.limits import limits
-from headway.server.runs.models import ADD, PENDING, RESUME, WAITING, Run
+from headway.server.runs.models import ADD, ASKING, PENDING, RESUME, WAITING, Run
 from headway.server.runs.stories import family, load_story
 
 _MAX_LISTED = 50  # of sub-agents, blocked calls and commands
@@ -97,6 +97,9 @@ def _account(request: MemberRequest, run: Run, below: list[Run]) -> dict[str, An
     # The verdict may be about a sub-agent. The one with the strongest finding is enough to tell.
     worst = max(below, key=lambda member: ACTIONS.index(member.worst_action or OFF), default=None)
     said = verdict(story._replace(children=[load_excerpt(worst).story] if worst and worst.worst_action else []))
+    if run.attention == ASKING:
+        sequel = f"{said.headline}." if said.tone != CLEAR else "It has shown no sign of a loop."
+        said = said._replace(headline="The guard refused a call, which you can let through", detail="", sequel=sequel)
 
     def feedback(episode: Episode) -> str:
         context = {"finding": excerpt.row_of(episode.lead), "choices": FEEDBACK}

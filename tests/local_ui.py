@@ -1,0 +1,28 @@
+"""A real `headway ui`, for tests."""
+
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+from waiting import wait_for
+
+
+@contextmanager
+def running_ui(folder):
+    """Yields a function that gives the links printed so far. The state folder is the environment's."""
+    log = folder / "ui.log"
+    with log.open("w") as output:
+        process = subprocess.Popen([sys.executable, "-m", "headway", "ui", "--port", "0"], stdout=output, stderr=output)
+
+    def links():
+        assert process.poll() is None, log.read_text()
+        return re.findall(r"(http://\S+)\n", log.read_text())
+
+    try:
+        wait_for(links, 60)
+        yield links
+    finally:
+        process.terminate()
+        process.wait()
+    assert "Traceback" not in log.read_text()
