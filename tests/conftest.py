@@ -24,6 +24,7 @@ def isolated(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(root / "home"))
     monkeypatch.setenv("HEADWAY_HOME", str(root / "state"))
     monkeypatch.setenv("HEADWAY_RAISE_FAULTS", "1")
+    monkeypatch.setenv("HEADWAY_NOTIFY_DESKTOP", "false")
     monkeypatch.chdir(root / "project")
     monkeypatch.setattr(faults, "_said", set())
     return root

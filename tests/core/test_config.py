@@ -8,6 +8,14 @@ from headway.core.config import load_config
 from headway.core.policy import GUARD_RULES, make_policy
 from headway.core.settings import SETTINGS, check_settings
 from headway.guard import all_rules
+from headway.sync.desktop import SESSION_VARIABLES
+
+
+@pytest.fixture(autouse=True)
+def no_variables(isolated, monkeypatch):
+    monkeypatch.delenv("HEADWAY_NOTIFY_DESKTOP")
+    for name in SESSION_VARIABLES:  # so that no notifier starts all the same
+        monkeypatch.delenv(name, raising=False)
 
 
 def load(text, lenient=False):
@@ -67,7 +75,7 @@ def test_no_project_sets_what_belongs_to_the_user(user_config):
 def test_any_project_may_add_protections(user_config):
     user_config.write_text("budget_usd = 5\nguard.protected_files = ['a']")
     config = load("budget_usd = 2\nguard.protected_files = ['b']\nguard.write_boundary = true")
-    assert config == ({"budget_usd": 2, "guard.protected_files": ("a", "b"), "guard.write_boundary": True}, [])
+    assert config == ({"budget_usd": 2, "guard.protected_files": ("a", "b"), "guard.write_boundary": True}, [], "")
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from headway.core.policy import make_policy
 from headway.core.processes import has_ended
 from headway.journal import Journal, log
 from headway.supervisor import Setup
-from headway.sync import delivery, desktop, ensure_notifier, last_failure, lease, notices
+from headway.sync import delivery, desktop, ensure_background, last_failure, lease, notices
 from headway.sync.notifier import Notifier
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="the commands are written for sh")
@@ -23,12 +23,10 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="the commands are writte
 AWKWARD = '$(touch made) `touch made`; "it\'s" <b>&\\n'
 STUCK = """
 from headway import Client, SupervisedRun, SupervisorPaused
-from headway.sync import ensure_notifier
 client = Client()
 with SupervisedRun(client, client.create_task("Fix the cart"), run_id="stuck") as run:
     for edit in range(5):
         run.report_tests(["a", "b"], ["a"], rev=edit)
-    ensure_notifier(run._supervisor.journal, run._supervisor.policy)
 """
 
 
@@ -55,7 +53,7 @@ class World:
         return self.told()
 
     def start_notifier(self):
-        ensure_notifier(self.journal, make_policy(self.settings))
+        ensure_background(self.journal, make_policy(self.settings).notify)
         return wait_for(lambda: not has_ended(holder := lease.holder(self.folder)) and holder)
 
 
@@ -94,6 +92,13 @@ def test_a_pause_reaches_the_command_after_the_agent_has_gone(world, monkeypatch
     assert "HEADWAY_EVENT=paused" in variables
     assert "made-up" not in variables
     assert not (isolated / "home" / "imported").exists()
+
+
+def test_a_finding_in_an_sdk_run_is_told_while_it_goes_on(world, start):
+    with start(policy={**world.settings, "mode": "enforce", "rules.exact_repeat.pause_after": 3}) as run:
+        for _ in range(3):
+            run.tool("build", lambda target: "nothing to do", "site")
+        assert [told["rule"] for told in wait_for(world.told)] == ["exact_repeat"]
 
 
 def test_one_notifier_serves_all_callers_and_leaves_when_the_runs_end(world):
@@ -143,23 +148,21 @@ def test_an_agent_that_dies_is_reported(world, monkeypatch):
 def test_nothing_starts_without_a_way_to_tell(world):
     world.settings = {"notify.desktop": False}
     world.find("a")
-    ensure_notifier(world.journal, make_policy(world.settings))
     assert not lease.is_held(world.folder)
 
 
 def test_a_notifier_that_cannot_start_costs_only_a_warning(world, monkeypatch, caplog):
     monkeypatch.setattr(sys, "executable", "/nowhere/python")
     world.find("a")
-    ensure_notifier(world.journal, make_policy(world.settings))
-    assert "cannot start the notifier" in caplog.text
+    assert "cannot start the background process" in caplog.text
 
 
 def test_the_check_on_each_call_imports_almost_nothing(elected):
     script = f"""
 import sys, headway.journal, headway.core.faults, headway.core.processes, headway.core.policy as policy
 before = set(sys.modules)
-from headway.sync import ensure_notifier
-ensure_notifier(headway.journal.Journal({elected.folder!r}), policy.make_policy({elected.settings!r}))
+from headway.sync import ensure_background
+ensure_background(headway.journal.Journal({elected.folder!r}), policy.make_policy({elected.settings!r}).notify)
 print(*sorted(set(sys.modules) - before))"""
     imported = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert imported.split() == ["headway.sync", "headway.sync.desktop", "headway.sync.lease"]

@@ -84,6 +84,7 @@ class Event(NamedTuple):
     # Short, redacted text for local reports. No rule reads these.
     preview: str = ""
     error: str = ""
+    by: str = ""  # who asked for a change of state, when that came through a service
 
     @property
     def failed(self) -> bool:

@@ -73,6 +73,14 @@ class NotifySettings(NamedTuple):
     command: str = ""
 
 
+class WorkspaceLimits(NamedTuple):
+    """Local settings and tasks may have less than these, never more."""
+
+    budget_usd: float | None = None
+    max_calls: int | None = None
+    daily_budget_usd: float | None = None
+
+
 class Policy(NamedTuple):
     """docs/configuration.md explains each setting."""
 
@@ -91,6 +99,14 @@ class Policy(NamedTuple):
     notify: NotifySettings = NotifySettings()
     keep_days: int = 30
     trusted_projects: tuple[str, ...] = ()
+    share_previews: bool = False
+    hash_test_ids: bool = False
+    workspace: WorkspaceLimits = WorkspaceLimits()
+
+    @property
+    def has_limits(self) -> bool:
+        limits = (self.budget_usd, self.max_calls, self.daily_budget_usd, *self.workspace)
+        return any(limit is not None for limit in limits)
 
 
 def make_policy(settings: Mapping[str, Any]) -> Policy:
@@ -122,6 +138,7 @@ def make_policy(settings: Mapping[str, Any]) -> Policy:
         rate_limit=RateSettings(**rate),
         audit=AuditSettings(**_section(settings, "audit.", AuditSettings._fields)),
         notify=NotifySettings(**_section(settings, "notify.", NotifySettings._fields)),
+        workspace=WorkspaceLimits(**_section(settings, "workspace.", WorkspaceLimits._fields)),
     )
 
 

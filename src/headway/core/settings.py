@@ -132,6 +132,8 @@ SETTINGS: Mapping[str, Setting] = {
     "audit.path": Setting(_text, TRUSTED_PROJECT),
     "notify.desktop": Setting(_switch, USER_ONLY),
     "notify.command": Setting(_text, USER_ONLY),
+    "share_previews": Setting(_switch, USER_ONLY),
+    "hash_test_ids": Setting(_switch, USER_ONLY),
     "keep_days": Setting(whole_number(0, 36_500), USER_ONLY),
     "trusted_projects": Setting(_texts, USER_ONLY),
     **dict(_rule_settings()),

@@ -28,21 +28,37 @@ class Held(NamedTuple):
 
 
 def limits(db: Connection, task_id: str, policy: Policy, now: float) -> list[Limit]:
-    """The limits that are set. A task without its own takes the policy's."""
-    query = "SELECT budget, added_budget, cost, max_calls, added_calls, model_calls FROM tasks WHERE id = ?"
-    budget, added, cost, cap, added_calls, calls = db.execute(query, (task_id,)).fetchone() or (None, 0, 0, None, 0, 0)
-    found = []
+    """The limits that are set. A task without its own takes the policy's, and none is above the workspace's."""
+    query = """SELECT budget, max_calls, added_budget, granted_budget, cost, added_calls, granted_calls, model_calls
+        FROM tasks WHERE id = ?"""
+    budget, cap, *counts = db.execute(query, (task_id,)).fetchone() or (None, None, 0, 0, 0, 0, 0, 0)
+    workspace, found = policy.workspace, []
     cap = policy.max_calls if cap is None else cap
-    if cap is not None:
-        found.append(Limit(CALL_CAP, cap + added_calls, calls))
-    if budget is None and policy.budget_usd is not None:
-        budget = round(policy.budget_usd * MICRO)
-    if budget is not None:
-        found.append(Limit(BUDGET, budget + added, cost))
-    if policy.daily_budget_usd is not None:
-        cost, added = db.execute("SELECT cost, added_budget FROM days WHERE day = ?", (_day(now),)).fetchone() or (0, 0)
-        found.append(Limit(DAILY_BUDGET, round(policy.daily_budget_usd * MICRO) + added, cost))
+    if cap is not None or workspace.max_calls is not None:
+        found.append(_limit(CALL_CAP, cap, workspace.max_calls, *counts[3:]))
+    budget = _micro(policy.budget_usd) if budget is None else budget
+    if budget is not None or workspace.budget_usd is not None:
+        found.append(_limit(BUDGET, budget, _micro(workspace.budget_usd), *counts[:3]))
+    if policy.daily_budget_usd is not None or workspace.daily_budget_usd is not None:
+        query = "SELECT added_budget, granted_budget, cost FROM days WHERE day = ?"
+        today = db.execute(query, (_day(now),)).fetchone() or (0, 0, 0)
+        found.append(_limit(DAILY_BUDGET, _micro(policy.daily_budget_usd), _micro(workspace.daily_budget_usd), *today))
     return found
+
+
+def _limit(rule: str, local: int | None, workspace: int | None, added: int, granted: int, used: int) -> Limit:
+    amounts = [amount + more for amount, more in ((local, added), (workspace, granted)) if amount is not None]
+    return Limit(rule, min(amounts), used)
+
+
+def _micro(usd: float | None) -> int | None:
+    return None if usd is None else round(usd * MICRO)
+
+
+def used(db: Connection, task_id: str) -> tuple[int, int]:
+    """The task's cost and model calls in this journal."""
+    cost, calls = db.execute("SELECT cost, model_calls FROM tasks WHERE id = ?", (task_id,)).fetchone() or (0, 0)
+    return cost, calls
 
 
 def charge(db: Connection, task_id: str, cost: int, calls: int, now: float) -> None:
@@ -51,24 +67,30 @@ def charge(db: Connection, task_id: str, cost: int, calls: int, now: float) -> N
         _add_to_day(db, now, cost, 0)
 
 
-def raise_limits(db: Connection, run: Run, money: int, calls: int, now: float) -> list[str]:
-    """Add to the limits of a run. Returns the ids of the runs that those limits have paused."""
+def raise_limits(db: Connection, run: Run, money: int, calls: int, now: float, granted: bool = False) -> list[str]:
+    """Add to the limits of a run. Returns the ids of the runs that those limits have paused.
+
+    What is `granted` comes from the workspace, which may hold limits that this journal knows nothing of.
+    """
     policy = make_policy(runs.get_settings(db, run.id) or {})
-    is_set = {limit.rule for limit in limits(db, run.task_id, policy, now)}
-    raised = []
-    if money and DAILY_BUDGET in is_set and (run.halted_for == DAILY_BUDGET or BUDGET not in is_set):
-        _add_to_day(db, now, 0, money)
-        raised.append(DAILY_BUDGET)
-    elif money and BUDGET in is_set:
-        db.execute("UPDATE tasks SET added_budget = added_budget + ? WHERE id = ?", (money, run.task_id))
-        raised.append(BUDGET)
-    elif money:
+    before = {limit.rule: limit.limit for limit in limits(db, run.task_id, policy, now)}
+    is_set = {*before, run.halted_for} if granted else set(before)
+    is_daily = DAILY_BUDGET in is_set and (run.halted_for == DAILY_BUDGET or BUDGET not in is_set)
+    if money and not (granted or is_daily or BUDGET in is_set):
         raise InputError(f"run {run.id} has no budget to add to")
-    if calls and CALL_CAP not in is_set:
+    if calls and not (granted or CALL_CAP in is_set):
         raise InputError(f"run {run.id} has no call cap to add to")
-    if calls:
-        db.execute("UPDATE tasks SET added_calls = added_calls + ? WHERE id = ?", (calls, run.task_id))
-        raised.append(CALL_CAP)
+    if money and is_daily:
+        _add_to_day(db, now, 0, money, money * granted)
+    db.execute(
+        """UPDATE tasks SET added_budget = added_budget + ?1, granted_budget = granted_budget + ?1 * ?3,
+            added_calls = added_calls + ?2, granted_calls = granted_calls + ?2 * ?3 WHERE id = ?4""",
+        (0 if is_daily else money, calls, granted, run.task_id),
+    )
+    raised = [DAILY_BUDGET if is_daily else BUDGET] * bool(money) + [CALL_CAP] * bool(calls)
+    for limit in limits(db, run.task_id, policy, now):
+        if limit.rule in raised and limit.limit == before[limit.rule] and not granted:
+            raise InputError(f"the workspace sets this limit for run {run.id}; add to it on the dashboard")
     query = (
         "SELECT id FROM runs WHERE state = 'paused' AND halted_for = ?1 AND (task_id = ?2 OR ?1 = ?3) ORDER BY rowid"
     )
@@ -123,11 +145,11 @@ def learn(db: Connection, task_id: str, hidden_input: int, output: int) -> None:
     )
 
 
-def _add_to_day(db: Connection, now: float, cost: int, budget: int) -> None:
+def _add_to_day(db: Connection, now: float, cost: int, budget: int, granted: int = 0) -> None:
     db.execute(
-        """INSERT INTO days (day, cost, added_budget) VALUES (?1, ?2, ?3)
-        ON CONFLICT (day) DO UPDATE SET cost = cost + ?2, added_budget = added_budget + ?3""",
-        (_day(now), cost, budget),
+        """INSERT INTO days (day, cost, added_budget, granted_budget) VALUES (?1, ?2, ?3, ?4) ON CONFLICT (day)
+        DO UPDATE SET cost = cost + ?2, added_budget = added_budget + ?3, granted_budget = granted_budget + ?4""",
+        (_day(now), cost, budget, granted),
     )
 
 

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+from headway.core.policy import WorkspaceLimits
+from headway.core.settings import layered
+
 # Stands for `headway ui`, whose policy is for every run on the machine.
 THIS_MACHINE = "this machine"
 
@@ -12,16 +15,16 @@ THIS_MACHINE = "this machine"
 class Progress(NamedTuple):
     event: int = 0  # the last seq that has been dealt with
     finding: int = 0
-    command: Sequence[float] = (0, 0)  # the number and the time of the last that was applied
+    command: int = 0
     acks: Sequence[dict[str, Any]] = ()  # not yet delivered
     policy_version: int = 0
     was_reached: bool = False
     upload_at: float = 0.0  # not before this, as the service has asked
-    # The present trouble, when it was last met, when the next try is due, and whether a person must mend it.
+    # The present trouble, when it was last met, when the next try is due, and whether the URL or key was refused.
     problem: str = ""
     problem_at: float = 0.0
     retry_at: float = 0.0
-    is_mistake: bool = False
+    is_refused: bool = False
     # Items that the service will never accept, and what it said of the last.
     rejected: int = 0
     rejection: str = ""
@@ -39,6 +42,34 @@ def progress(db: Connection, destination: str) -> Progress:
 def advance(db: Connection, destination: str, **changes: Any) -> None:
     name = f"destination {destination}"
     _set(db, name, _get(db, name) | changes)
+
+
+def has_unsent(db: Connection, destination: str) -> bool:
+    done = progress(db, destination)
+    query = """SELECT 1 FROM events CROSS JOIN runs ON runs.id = run_id WHERE seq > ?1 AND destination = ?3
+        UNION ALL SELECT 1 FROM findings CROSS JOIN runs ON runs.id = run_id WHERE findings.id > ?2 AND destination = ?3
+        UNION ALL SELECT 1 FROM shared_calls WHERE sent IS NOT NULL AND destination = ?3 LIMIT 1"""
+    return bool(done.acks or db.execute(query, (done.event, done.finding, destination)).fetchone())
+
+
+def unsent_events(db: Connection) -> dict[str, int]:
+    """How many wait for each destination that has any."""
+    counts = {}
+    query = "SELECT count(*) FROM events CROSS JOIN runs ON runs.id = run_id WHERE seq > ? AND destination = ?"
+    for [destination] in db.execute("SELECT DISTINCT destination FROM runs WHERE destination != ''").fetchall():
+        if count := db.execute(query, (progress(db, destination).event, destination)).fetchone()[0]:
+            counts[destination] = count
+    return counts
+
+
+def workspace_settings(db: Connection, destination: str) -> dict[str, Any]:
+    """For a run with this destination. Limits are named apart, so that no stronger layer can replace them."""
+    policies = [policy(db, owner) for owner in (destination, THIS_MACHINE) if owner]
+    settings = layered(*policies)
+    for name in WorkspaceLimits._fields:
+        if settings.pop(name, None) is not None:
+            settings[f"workspace.{name}"] = min(each[name] for each in policies if name in each)
+    return settings
 
 
 def policy(db: Connection, destination: str) -> dict[str, Any]:

@@ -2,12 +2,16 @@
 
 from sqlite3 import Connection
 
+from headway.core import faults
 from headway.core.runs import PAUSED
+from headway.journal import destinations
 from headway.journal.markers import marker_path, read_marker, remove_marker
 
 _DAY = 24 * 60 * 60
 # Pruning holds the write lock, so it takes a little at a time, when a run starts.
 _EVENTS_AT_A_TIME = 50_000
+# A run that its service has not had is kept this much longer.
+_UNSENT_DAYS = 90
 
 
 def prune(db: Connection, folder: str | None, keep_days: int, now: float) -> None:
@@ -17,13 +21,21 @@ def prune(db: Connection, folder: str | None, keep_days: int, now: float) -> Non
         return
     cutoff = now - keep_days * _DAY
     allowance = _EVENTS_AT_A_TIME
-    old = db.execute("SELECT id, steps FROM runs WHERE last_at < ? AND state != 'paused'", (cutoff,)).fetchall()
-    for run_id, steps in old:
+    query = "SELECT id, steps, destination, last_seq, last_at FROM runs WHERE last_at < ? AND state != 'paused'"
+    for run_id, steps, destination, last_seq, last_at in db.execute(query, (cutoff,)).fetchall():
         if allowance <= 0:
             return
         marker = read_marker(marker_path(folder, run_id))
         if marker and marker.state == PAUSED:
             continue
+        if destination and last_seq > destinations.progress(db, destination).event:
+            if last_at >= cutoff - _UNSENT_DAYS * _DAY:
+                continue
+            faults.warn_once(
+                f"runs that never reached their service were deleted after {keep_days + _UNSENT_DAYS} days"
+            )
+            lost = destinations.progress(db, destination).rejected + 1
+            destinations.advance(db, destination, rejected=lost, rejection=f"run {run_id} was deleted unsent")
         allowance -= steps + 10
         for table in ("events", "findings", "snapshots", "notes", "grants"):
             db.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))

@@ -29,9 +29,9 @@ def get_task(db: Connection, task_id: str) -> Task | None:
     return Task(*row) if row else None
 
 
-def add_run(db: Connection, run: Run, settings: str) -> None:
-    columns = (*Run._fields, "settings")
-    db.execute(f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", (*run, settings))
+def add_run(db: Connection, run: Run, settings: str, destination: str = "") -> None:
+    columns, values = (*Run._fields, "settings", "destination"), (*run, settings, destination)
+    db.execute(f"INSERT INTO runs ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})", values)
 
 
 def get_run(db: Connection, run_id: str) -> Run | None:

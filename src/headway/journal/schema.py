@@ -22,6 +22,9 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             created_at REAL NOT NULL,
             added_budget INTEGER NOT NULL DEFAULT 0,
             added_calls INTEGER NOT NULL DEFAULT 0,
+            -- The part of those two that was added on the service, and so counts toward a workspace's limits too.
+            granted_budget INTEGER NOT NULL DEFAULT 0,
+            granted_calls INTEGER NOT NULL DEFAULT 0,
             cost INTEGER NOT NULL DEFAULT 0,
             model_calls INTEGER NOT NULL DEFAULT 0,
             -- What its settled calls teach: the most that an input was underestimated by, and a typical output.
@@ -70,8 +73,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             refused_in_a_row INTEGER NOT NULL DEFAULT 0,
             -- The agent's process, where it is known, and whether the agent is waiting for its user.
             process TEXT NOT NULL DEFAULT '',
-            waiting INTEGER NOT NULL DEFAULT 0
+            waiting INTEGER NOT NULL DEFAULT 0,
+            -- The id of the service that it was started with, which alone may have it.
+            destination TEXT NOT NULL DEFAULT ''
         )""",
+        "CREATE INDEX unfinished_runs ON runs (destination) WHERE state IN ('running', 'paused')",
         "CREATE INDEX runs_by_parent ON runs (parent_id) WHERE parent_id IS NOT NULL",
         "CREATE INDEX runs_by_task ON runs (task_id)",
         """CREATE TABLE events (
@@ -96,7 +102,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         "CREATE INDEX findings_by_run ON findings (run_id)",
         "CREATE TABLE snapshots (run_id TEXT PRIMARY KEY, seq INTEGER NOT NULL, state TEXT NOT NULL)",
         "CREATE TABLE notes (run_id TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (run_id, name)) WITHOUT ROWID",
-        "CREATE TABLE days (day INTEGER PRIMARY KEY, cost INTEGER NOT NULL, added_budget INTEGER NOT NULL)",
+        """CREATE TABLE days (
+            day INTEGER PRIMARY KEY,
+            cost INTEGER NOT NULL,
+            added_budget INTEGER NOT NULL,
+            granted_budget INTEGER NOT NULL DEFAULT 0
+        )""",
         """CREATE TABLE reservations (
             id INTEGER PRIMARY KEY AUTOINCREMENT,
             task_id TEXT NOT NULL,
@@ -105,6 +116,15 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             caller TEXT NOT NULL,
             expires_at REAL NOT NULL
         )""",
+        """CREATE TABLE shared_calls (
+            id TEXT PRIMARY KEY,
+            destination TEXT NOT NULL,
+            task_id TEXT NOT NULL,
+            process TEXT NOT NULL,
+            at REAL NOT NULL,
+            -- NULL while the call is open.
+            sent INTEGER
+        ) WITHOUT ROWID""",
         """CREATE TABLE grants (
             code TEXT PRIMARY KEY,
             run_id TEXT NOT NULL,

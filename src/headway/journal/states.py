@@ -47,7 +47,7 @@ def with_marker(folder: str | None, run: Run) -> Run:
     return run._replace(state=marker.state, reason=marker.reason, halted_by=marker.halted_by)
 
 
-def resume(db: Connection, folder: str | None, run: Run, reason: str, now: float) -> None:
+def resume(db: Connection, folder: str | None, run: Run, reason: str, now: float, by: str = "") -> None:
     """Resume the run and every paused run below it. The reason is passed to their agents."""
     if run.state != PAUSED:
         raise InputError(f"run {run.id} is {run.state}, not paused")
@@ -61,9 +61,9 @@ def resume(db: Connection, folder: str | None, run: Run, reason: str, now: float
             db.execute("UPDATE runs SET message = NULL, worst_action = '' WHERE id = ?", (member.id,))
             if reason:
                 runs.post_message(db, member.id, f"Headway paused this run, and a person resumed it, saying: {reason}")
-            log.append(db, member.id, Event(RESUME, at=now, actor=PERSON, preview=preview(reason)))
+            log.append(db, member.id, Event(RESUME, at=now, actor=PERSON, preview=preview(reason), by=by))
     db.execute("UPDATE tasks SET failed_runs = 0 WHERE id = ?", (run.task_id,))
-    trail.note_for(db, run.id, "RESUME", reason or "no reason given", now)
+    trail.note_for(db, run.id, "RESUME", (reason or "no reason given") + (f" (by {by})" if by else ""), now)
 
 
 def end(db: Connection, run: Run, outcome: str | None, failed: bool, error: Event | None, now: float) -> None:

@@ -14,6 +14,7 @@ from headway.proxy.messages import Item, Json, read_items
 from headway.proxy.results import read_result
 from headway.proxy.routes import CHAT, GENERATE, OTHER, Route
 from headway.proxy.runs import OpenRun, Runs
+from headway.spend.endpoints import spending_of
 from headway.spend.framing import parse_object
 from headway.spend.requests import describe_request
 from headway.spend.usage import Reading
@@ -41,8 +42,9 @@ class Verdict(NamedTuple):
 class Call:
     """Its methods may wait for the journal, so they belong on the thread that `runs` belongs to."""
 
-    def __init__(self, runs: Runs, route: Route, run_name: str, body: bytes) -> None:
+    def __init__(self, runs: Runs, route: Route, path: str, run_name: str, body: bytes) -> None:
         self._runs, self._route, self._run_name, self._data = runs, route, run_name, body
+        self._path = path
         self._run: OpenRun | None = None
         self._followed: tuple[Conversation, History, int] | None = None  # with this request's number in it
         self._admission: Admission | None = None
@@ -54,7 +56,8 @@ class Call:
         run = self._run or self._begin()
         supervisor, request = run.supervisor, self._request
         sizes = request.input_tokens, request.most_input_tokens, request.max_output_tokens
-        admission = supervisor.before_model(ModelCall(self._model, *sizes, caller=f"request {id(self)}"))
+        call = ModelCall(self._model, *sizes, f"request {id(self)}", request.service_tier, self._has_price)
+        admission = supervisor.before_model(call)
         decision = run.announce(admission.decision)
         verdict = Verdict(decision, supervisor.run_id, admission.must_wait, self._model)
         if decision.halted and self._followed:
@@ -62,6 +65,7 @@ class Call:
         if decision.halted or admission.must_wait:
             return verdict
         self._admission, self._sent_at = admission, time.monotonic()
+        self._prompt = run.streak.name(request) if self._followed else None
         nudged = with_nudge(self._route.api, self._body, self._nudge) if self._nudge else None
         if nudged is None:
             self._put_nudge_back(run)
@@ -91,6 +95,8 @@ class Call:
         self._body = parse_object(self._data) or {}
         self._request = describe_request(self._body, self._route.model)
         self._model = text(self._request.model) or "unknown"
+        spending = spending_of("POST", self._path, self._body) if self._route.api == OTHER else None
+        self._has_price = spending is None or spending.is_metered
         batches = self._follow()
         self._run = run = self._runs.enter(self._run_name, self._followed[0] if self._followed else None)
         for batch in batches:
@@ -132,6 +138,8 @@ class Call:
             usage = Usage()
         elif self._route.api == OTHER and reading.usage is None and outcome.reply is not None:
             usage = None  # an image or a batch job, of whose price the request's size says nothing
+        if reading.acted:
+            run.streak.end()
         decision = run.supervisor.after_model(
             text(reading.model) or self._model,
             usage,
@@ -139,7 +147,7 @@ class Call:
             admission=admission,
             cost=0 if outcome.error else None,
             estimated=usage is not None and not (reading.final or outcome.error),
-            prompt=text(self._request.prompt) if is_conversation else None,
+            prompt=self._prompt,
             # Embeddings and the like are the work itself, not talk in the place of it.
             acted=reading.acted or not is_conversation,
             error=outcome.error,

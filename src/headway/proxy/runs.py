@@ -5,12 +5,12 @@ import time
 
 from headway.core import faults
 from headway.core.errors import JournalError
-from headway.core.findings import LIMITS, Decision
+from headway.core.findings import LIMITS
 from headway.core.processes import this_process
 from headway.core.runs import PAUSED, STOPPED, Task
 from headway.journal import runs
 from headway.proxy.conversations import Conversation, Conversations, Trace
-from headway.report.sentences import what_was_done
+from headway.spend.requests import Streak
 from headway.supervisor import Setup, Supervisor
 from headway.supervisor.setup import new_id
 
@@ -24,18 +24,12 @@ _TRACE_NOTE = "proxy trace"
 
 class OpenRun:
     def __init__(self, supervisor: Supervisor) -> None:
-        self.supervisor = supervisor
+        self.supervisor, self.announce = supervisor, supervisor.announce
+        self.streak = Streak()
         self.in_flight = 0
         self.requests = 0
         self.ends_at = 0.0
         self.nudge = ""  # taken from the journal, and not yet answered by the model
-
-    def announce(self, decision: Decision) -> Decision:
-        """Log each finding, so that someone hears of it even when nothing is enforced."""
-        for finding in decision.findings:
-            where = f"run {self.supervisor.run_id} at step {finding.step} ({finding.rule})"
-            faults.warn(f"{what_was_done(finding)} {where}. {self.supervisor.reason(finding)}")
-        return decision
 
 
 class Runs:

@@ -68,7 +68,7 @@ class Proxy:
         self._thread.shutdown()
 
     async def _supervise(self, request: web.BaseRequest, route: Route, url: str, body: bytes) -> web.StreamResponse:
-        call = Call(self._runs, route, _run_name(request), _decoded(request, body))
+        call = Call(self._runs, route, request.path, _run_name(request), _decoded(request, body))
 
         def settle(outcome: Outcome) -> None:
             self._thread.submit(call.settle, outcome).add_done_callback(_log_fault)

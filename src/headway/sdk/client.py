@@ -21,6 +21,7 @@ class Client:
 
     `policy` overrides the settings from variables and files, and a task's own `policy` overrides that. `home` is the
     state folder, and `project` the folder whose config applies (by default, the project that holds the working one).
+    `url` and `api_key` name a service to sync with; `url=""` keeps this client's runs from any.
     """
 
     def __init__(
@@ -29,11 +30,18 @@ class Client:
         policy: Mapping[str, Any] | None = None,
         home: str | os.PathLike[str] | None = None,
         project: str | os.PathLike[str] | None = None,
+        url: str | None = None,
+        api_key: str | None = None,
+        share_previews: bool | None = None,
+        hash_test_ids: bool | None = None,
     ) -> None:
+        privacy = {"share_previews": share_previews, "hash_test_ids": hash_test_ids}
         settings = check_settings({} if policy is None else policy)
+        settings |= check_settings({name: value for name, value in privacy.items() if value is not None})
         if project and not os.path.isdir(project):
             raise InputError(f"project must be a folder that exists, not {os.fspath(project)!r}")
-        self._setup = Setup(os.fspath(project) if project else None, os.fspath(home) if home else None, settings)
+        folders = os.fspath(project) if project else None, os.fspath(home) if home else None
+        self._setup = Setup(*folders, settings, connection={"url": url, "api_key": api_key})
         self._journal = self._setup.journal
         for warning in self._setup.warnings:
             faults.warn_once(warning)
@@ -73,7 +81,11 @@ class Client:
         control.stop(self._journal, checked_name(run_id, "run_id"), reason)
 
     def close(self) -> None:
-        """Close the journal's file. Nothing is lost without this, and a later call opens it again."""
+        """Wait briefly for what is unsent, as exit does, and close the journal's file. A later call opens it again."""
+        if self._setup.remote:
+            from headway.sync.flush import flush
+
+            flush(self._journal, self._setup.remote)
         self._journal.close()
 
 

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
-from headway.core import faults
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.errors import InputError, SupervisorBlocked, SupervisorPaused, SupervisorStopped
 from headway.core.findings import Decision
@@ -14,7 +13,6 @@ from headway.core.money import micro_dollars
 from headway.core.processes import this_process
 from headway.core.runs import STOPPED, Task
 from headway.core.settings import one_of, whole_number
-from headway.report.sentences import what_was_done
 from headway.sdk.client import Client, checked_name
 from headway.sdk.values import describe_call, describe_exception, describe_result
 from headway.signals.testresults import report_from_ids
@@ -59,7 +57,7 @@ class SupervisedRun:
         self._finished = False
         self._meter: Meter | None = None
         self._supervisor = client._setup.supervisor(task, run_id, parent_run_id, name or "", "sdk")
-        self.run_id = self._supervisor.run_id
+        self.run_id, self._announce = self._supervisor.run_id, self._supervisor.announce
         self._announce(self._supervisor.start(this_process()))
 
     def __enter__(self) -> Self:
@@ -220,7 +218,7 @@ class SupervisedRun:
     def _wrapped(self, wrap: Callable[[Any, "Meter"], Any], client: _Client) -> _Client:
         from headway.sdk.providers.calls import Meter
 
-        self._meter = self._meter or Meter(self._supervisor, self._obey, self._announce)
+        self._meter = self._meter or Meter(self._supervisor, self._obey)
         return cast(_Client, wrap(client, self._meter))
 
     def _settle_streams(self) -> None:
@@ -243,12 +241,6 @@ class SupervisedRun:
         if decision.refusal is not None:
             raise SupervisorBlocked(decision.refusal.message, decision.refusal.rule, decision.refusal.code)
         return decision
-
-    def _announce(self, decision: Decision) -> None:
-        """Log each finding, so that someone hears of it even when nothing is enforced."""
-        for finding in decision.findings:
-            reason = self._supervisor.reason(finding)
-            faults.warn(f"{what_was_done(finding)} run {self.run_id} at step {finding.step} ({finding.rule}). {reason}")
 
 
 def _record_error(record: Callable[[Callable[[], ToolResult]], None], error: Exception) -> None:

@@ -12,6 +12,7 @@ from headway.core.fingerprints import Fingerprinter
 from headway.core.policy import make_policy
 from headway.core.processes import host_name
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run, Task
+from headway.core.settings import layered
 from headway.journal import Journal, log, runs, states, trail
 from headway.journal.markers import Marker, write_marker
 from headway.journal.pruning import prune
@@ -27,18 +28,47 @@ _REBUILD_FROM = 2_000
 
 class Recorder:
     def __init__(
-        self, journal: Journal, fingerprint: Fingerprinter, task: Task, run: Run, settings: Mapping[str, Any]
+        self,
+        journal: Journal,
+        fingerprint: Fingerprinter,
+        task: Task,
+        run: Run,
+        settings: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        destination: str,
     ) -> None:
-        self.policy = make_policy(settings)
+        """The workspace's policy will lie between `defaults` and `settings`."""
         self.journal, self.fingerprint, self.task = journal, fingerprint, task
-        self.run = self._as_new = run._replace(mode=self.policy.mode, last_at=run.started_at)
-        self.audit_path = trail.audit_path(self.policy, run.project)
-        self._settings = settings
+        self.run = self._as_new = run._replace(last_at=run.started_at)
+        self._defaults, self._local, self._destination = defaults, settings, destination
+        self._use({})
+
+    def take_workspace(self, settings: dict[str, Any]) -> None:
+        if settings != self._workspace:
+            self._use(settings)
+
+    def _use(self, workspace: dict[str, Any]) -> None:
+        self._workspace = workspace
+        self.settings = layered(self._defaults, workspace, self._local)
+        self.policy = make_policy(self.settings)
+        self.audit_path = trail.audit_path(self.policy, self.run.project)
+        self._are_settings_stored = False
         self._detector: Detector | None = None
+
+    def store_settings(self, db: Connection) -> None:
+        """They can change in mid-run, and the notifier, sync and a person's commands go by the stored ones."""
+        if not self._are_settings_stored:
+            query = "UPDATE runs SET mode = ?1, settings = ?2 WHERE id = ?3 AND settings != ?2"
+            db.execute(query, (self.policy.mode, json.dumps(self.settings), self.run.id))
+            self._are_settings_stored = True
+
+    @property
+    def is_limited(self) -> bool:
+        return self.task.budget is not None or self.task.max_calls is not None or self.policy.has_limits
 
     def forget(self) -> None:
         """After a rollback, the rules may have seen an event that the journal did not keep."""
-        self._detector = None
+        self._detector, self._are_settings_stored = None, False
 
     def audit(self, db: Connection, kind: str, text: str) -> None:
         trail.note(db, self.audit_path, self.run.id, kind, text, time.time(), must=self.policy.fail_mode == "closed")
@@ -47,10 +77,7 @@ class Recorder:
         is_new = runs.get_run(db, self.run.id) is None
         self.run = self.stored_run(db)
         self.task = runs.get_task(db, self.run.task_id) or self.task
-        db.execute(
-            "UPDATE runs SET mode = ?, settings = ?, process = ? WHERE id = ?",
-            (self.policy.mode, json.dumps(self._settings), process, self.run.id),
-        )
+        db.execute("UPDATE runs SET process = ? WHERE id = ?", (process, self.run.id))
         if self.run.state in (COMPLETED, FAILED):
             db.execute("UPDATE runs SET state = ?, outcome = NULL WHERE id = ?", (RUNNING, self.run.id))
         event = Event(START, at=self.run.started_at if is_new else time.time())
@@ -68,14 +95,14 @@ class Recorder:
             return stored
         if runs.get_task(db, self.task.id) is None:
             runs.save_task(db, self.task, time.time())
-        run = self._as_new._replace(task_id=self.task.id)
+        run = self._as_new._replace(task_id=self.task.id, mode=self.policy.mode)
         parent = runs.get_run(db, run.parent_id) if run.parent_id else None
         if parent is not None and parent.state in (PAUSED, STOPPED):
             origin = parent.halted_by or parent.id
             write_marker(self.journal.folder, Marker(run.id, parent.state, parent.reason, origin))
             run = run._replace(state=parent.state, reason=parent.reason, halted_by=origin, halted_for=parent.halted_for)
         run = states.with_marker(self.journal.folder, run)
-        runs.add_run(db, run, json.dumps(self._settings))
+        runs.add_run(db, run, json.dumps(self.settings), self._destination)
         self.forget()
         return run
 

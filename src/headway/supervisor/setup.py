@@ -8,7 +8,7 @@ from hashlib import blake2b
 from typing import Any
 
 from headway.core import faults
-from headway.core.config import Config, load_config
+from headway.core.config import Config, load_config, load_destination
 from headway.core.errors import JournalError
 from headway.core.fingerprints import Fingerprinter, machine_key
 from headway.core.places import project_root, state_folder
@@ -17,6 +17,7 @@ from headway.core.settings import layered
 from headway.core.text import preview
 from headway.journal import Journal, runs
 from headway.supervisor.supervisor import Supervisor
+from headway.sync import Remote
 
 _TITLE_LENGTH = 200
 
@@ -25,6 +26,7 @@ class Setup:
     """`defaults` lie under the settings from files and variables, and `settings` over them; both are already checked.
 
     `project` is any folder in the project. `config` saves reading the files again, for a caller that has kept it.
+    `connection` holds a `url` or an `api_key` that was given as an argument.
     """
 
     def __init__(
@@ -35,11 +37,19 @@ class Setup:
         defaults: Mapping[str, Any] | None = None,
         lenient: bool = False,
         config: Config | None = None,
+        connection: Mapping[str, object] | None = None,
     ) -> None:
         self.project = project_root(project or os.curdir)
-        self.config = config or load_config(self.project, lenient)
+        self.config = config or load_config(self.project, lenient, connection)
         self.warnings = self.config.warnings
-        self.settings = layered(defaults or {}, self.config.settings, settings or {})
+        self._defaults, self._local = defaults or {}, layered(self.config.settings, settings or {})
+        self.settings = layered(self._defaults, self._local)
+        self.remote: Remote | None = None
+        if self.config.destination and config:
+            self.remote = Remote(self.config.destination, load_destination)
+        elif self.config.destination:
+            destination = load_destination(connection)  # now, since a program may change its variables
+            self.remote = Remote(destination.id, lambda: destination)
         folder = os.path.abspath(os.path.expanduser(home)) if home else state_folder()
         self.journal = Journal(folder)
         try:
@@ -73,7 +83,8 @@ class Setup:
         project = os.fsencode(self.project).decode(errors="replace")
         title = preview(title, _TITLE_LENGTH) or task.title
         run = Run(run_id or new_id(), task.id, title, parent_id, agent, project, started_at=time.time())
-        return Supervisor(self.journal, self._fingerprint, task, run, layered(self.settings, json.loads(task.settings)))
+        settings = layered(self._local, json.loads(task.settings))
+        return Supervisor(self.journal, self._fingerprint, task, run, settings, self._defaults, self.remote)
 
 
 def new_id() -> str:

@@ -6,12 +6,11 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from headway.core.calls import Usage
-from headway.core.errors import JournalError
 from headway.core.events import Event
 from headway.core.findings import BUDGET, CALL_CAP, FLAG, PAUSE, Decision
 from headway.core.runs import PAUSED
 from headway.core.text import preview
-from headway.journal import Journal, budgets, runs, states
+from headway.journal import budgets, destinations, runs, shared_calls, states
 from headway.journal.budgets import Limit
 from headway.supervisor.recorder import Recorder
 
@@ -48,9 +47,10 @@ class Admission(NamedTuple):
     must_wait: bool = False  # it fits only once others have settled: ask again shortly
     counted: bool = False  # against the call cap
     reservation: int = 0
+    shared: str = ""  # the id of its reservation on the service
 
 
-class _Costs(NamedTuple):
+class Costs(NamedTuple):
     likely: int
     worst: int  # with all the output that it may have
     held: (
@@ -67,20 +67,20 @@ def enforce(recorder: Recorder, db: Connection, decision: Decision, before_model
     """Pause the run if one of its limits is used up."""
     limits = budgets.limits(db, recorder.task.id, recorder.policy, time.time())
     limit = None if decision.halted else exhausted(limits, before_model)
-    return decision if limit is None else _pause(recorder, db, limit, decision)
+    return decision if limit is None else pause(recorder, db, limit, decision)
 
 
 def admit(recorder: Recorder, db: Connection, call: ModelCall, decision: Decision) -> Admission:
     now, task_id = time.time(), recorder.task.id
     limits = budgets.limits(db, task_id, recorder.policy, now)
     if limit := exhausted(limits, before_model=True):
-        return Admission(_pause(recorder, db, limit, decision), call)
+        return Admission(pause(recorder, db, limit, decision), call)
     if limits and _has_lost_count(recorder, db):
         cause = Event("", at=now, actor=limits[0].rule)
         states.halt(db, recorder.journal.folder, recorder.run, PAUSED, _LOST_COUNT, cause)
         return Admission(Decision(PAUSED, _LOST_COUNT), call)
     money = [limit for limit in limits if limit.rule != CALL_CAP]
-    costs = _costs(recorder, db, call) if money and call.has_price else None
+    costs = costs_of(recorder, db, call) if money and call.has_price else None
     if costs is None:
         decision = note_unpriced(recorder, db, call.model, decision)
         if decision.halted:
@@ -96,7 +96,7 @@ def admit(recorder: Recorder, db: Connection, call: ModelCall, decision: Decisio
 
 
 def _hold_back(
-    recorder: Recorder, db: Connection, call: ModelCall, costs: _Costs, limit: Limit, decision: Decision
+    recorder: Recorder, db: Connection, call: ModelCall, costs: Costs, limit: Limit, decision: Decision
 ) -> Admission | None:
     """None if the call may go: beside the others if all their worst cases fit, or else alone."""
     held = budgets.held(db, recorder.task.id if limit.rule == BUDGET else None, call.caller, time.time())
@@ -112,31 +112,22 @@ def _hold_back(
         if needed <= left:
             return None
     details = {"needed": needed, "pattern": "strict" if strict else "likely"}
-    return Admission(_pause(recorder, db, limit, decision, **details), call)
+    return Admission(pause(recorder, db, limit, decision, **details), call)
 
 
 def _has_lost_count(recorder: Recorder, db: Connection) -> bool:
     """A journal that was damaged or deleted begins again from nothing, which must not refill a budget unseen."""
-    [journal_id] = db.execute("SELECT value FROM meta WHERE name = 'journal_id'").fetchone()
+    journal_id = destinations.journal_id(db)
     known, _counted_in[recorder] = _counted_in.get(recorder, journal_id), journal_id
-    return bool(known != journal_id)
-
-
-def is_settled(journal: Journal, admission: Admission) -> bool:
-    """False if `after_model` could not reach the journal. It must then be called again, or the cost is lost."""
-    if not admission.reservation:
-        return True
-    try:
-        with journal.reading() as db:
-            return not budgets.is_reserved(db, admission.reservation)
-    except JournalError:
-        return False
+    return known != journal_id
 
 
 def settle(recorder: Recorder, db: Connection, admission: Admission, usage: Usage | None) -> None:
     """`usage` is given only when it is the provider's own count."""
     if admission.reservation:
         budgets.release(db, admission.reservation)
+    if admission.shared:
+        shared_calls.end(db, admission.shared, was_sent=True)
     if usage is not None and usage.input:
         budgets.learn(db, recorder.task.id, max(usage.input - admission.call.most_input_tokens, 0), usage.output)
 
@@ -149,7 +140,7 @@ def note_unpriced(recorder: Recorder, db: Connection, model: str, decision: Deci
         return decision
     model = preview(model, 100)
     if recorder.policy.strict_budget:
-        return _pause(recorder, db, limit, decision, pattern="unpriced", model=model)
+        return pause(recorder, db, limit, decision, pattern="unpriced", model=model)
     if runs.get_note(db, recorder.run.id, f"unpriced {model}") is not None:
         return decision
     runs.set_note(db, recorder.run.id, f"unpriced {model}", "")
@@ -157,7 +148,7 @@ def note_unpriced(recorder: Recorder, db: Connection, model: str, decision: Deci
     return recorder.act_on_limit(db, limit.rule, FLAG, params, decision)
 
 
-def _costs(recorder: Recorder, db: Connection, call: ModelCall) -> _Costs | None:
+def costs_of(recorder: Recorder, db: Connection, call: ModelCall) -> Costs | None:
     from headway.spend import price
 
     hidden, usual_output = budgets.lessons(db, recorder.task.id)
@@ -173,8 +164,8 @@ def _costs(recorder: Recorder, db: Connection, call: ModelCall) -> _Costs | None
     likely, worst, held = (price(call.model, usage._replace(service_tier=tier), None, prices) for usage in cases)
     if likely is None or worst is None or held is None:
         return None
-    return _Costs(likely, worst, max(worst, held))
+    return Costs(likely, worst, max(worst, held))
 
 
-def _pause(recorder: Recorder, db: Connection, limit: Limit, decision: Decision, **details: object) -> Decision:
+def pause(recorder: Recorder, db: Connection, limit: Limit, decision: Decision, **details: object) -> Decision:
     return recorder.act_on_limit(db, limit.rule, PAUSE, {"limit": limit.limit, "used": limit.used, **details}, decision)

@@ -1,16 +1,21 @@
 """What front doors call."""
 
+import os
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from sqlite3 import Connection
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from headway.core import faults
 from headway.core.calls import ToolCall, ToolResult, Usage
+from headway.core.errors import JournalError
 from headway.core.events import Event
 from headway.core.findings import Decision, Finding
 from headway.core.fingerprints import Fingerprinter
+from headway.core.policy import Policy
+from headway.core.processes import this_process
 from headway.core.runs import PAUSED, RUNNING, STOPPED, Run, Task
 from headway.journal import Journal, budgets, log, runs, states
 from headway.journal.markers import marker_path, read_marker
@@ -19,6 +24,11 @@ from headway.signals.testrunners import TestReport
 from headway.supervisor import gate, spending
 from headway.supervisor.recorder import Recorder
 from headway.supervisor.spending import Admission, ModelCall
+from headway.supervisor.uplink import Uplink
+from headway.sync import Remote
+
+if TYPE_CHECKING:
+    from headway.supervisor.sharing import Sharing
 
 
 class When(NamedTuple):
@@ -41,14 +51,38 @@ class Supervisor:
     """
 
     def __init__(
-        self, journal: Journal, fingerprint: Fingerprinter, task: Task, run: Run, settings: Mapping[str, Any]
+        self,
+        journal: Journal,
+        fingerprint: Fingerprinter,
+        task: Task,
+        run: Run,
+        settings: Mapping[str, Any],
+        defaults: Mapping[str, Any] | None = None,
+        remote: Remote | None = None,
     ) -> None:
-        self._recorder = Recorder(journal, fingerprint, task, run, settings)
-        self.journal, self.policy, self.run_id = journal, self._recorder.policy, run.id
+        self._recorder = Recorder(
+            journal, fingerprint, task, run, settings, defaults or {}, remote.id if remote else ""
+        )
+        self._uplink = Uplink(self._recorder, remote)
+        self.journal, self.run_id = journal, run.id
         self._fingerprint = fingerprint
         self._marker = marker_path(journal.folder, run.id)
         self._lost = False  # the last event could not be stored
         self._halt: Decision | None = None  # the last that was seen, for when the journal cannot be asked
+        self._sharing: Sharing | None = None
+        self._has_unreserved_spend = False
+        # Model calls that the journal could not take, each with its process, since a fork copies the list.
+        self._owed: deque[tuple[int, Callable[[], Decision]]] = deque()
+
+    @property
+    def policy(self) -> Policy:
+        self._uplink.look()
+        return self._recorder.policy
+
+    @property
+    def sync_mistake(self) -> str:
+        """What is wrong with the service's URL or key, if anything. An agent's own process logs this by itself."""
+        return self._uplink.mistake
 
     @property
     def task(self) -> Task:
@@ -56,6 +90,7 @@ class Supervisor:
 
     def start(self, process: str = "") -> Decision:
         """Begin the run, or take it up again if the journal knows its id. `process` names the agent's process."""
+        self._uplink.is_in_agent = process == this_process()
         return self._written(lambda db: self._recorder.start(db, process))
 
     def state(self) -> Decision:
@@ -74,6 +109,9 @@ class Supervisor:
             with self.journal.reading() as db:
                 decision, has_message = self._state(db)
                 limits = budgets.limits(db, self.task.id, self.policy, time.time())
+            if self._has_unreserved_spend and before_model and not decision.halted and (sharing := self._shared()):
+                self._has_unreserved_spend = False
+                decision = sharing.check(decision)
             # Reading works on a full disk, so only a write can show that supervision is back.
             must_prove = self._lost and self.policy.fail_mode == "closed"
             if decision.halted or not (has_message or must_prove or spending.exhausted(limits, before_model)):
@@ -83,7 +121,7 @@ class Supervisor:
                 decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model)
                 return decision if decision.halted else decision._replace(nudge=runs.take_message(db, self.run_id))
 
-        return self._contained(check)
+        return self._contained(check, holds_limits=True)
 
     def before_tool(self, call: ToolCall, cwd: str | None = None) -> Decision:
         """Whether a tool call may run. With the folder that it would run in, the guard judges it too."""
@@ -103,7 +141,11 @@ class Supervisor:
         return self._observe(lambda: (reading.input_event(text, self._fingerprint), None), when)
 
     def before_model(self, call: ModelCall) -> Admission:
-        """Count a model call against the limits and reserve its cost. Never blocks: see `Admission.must_wait`."""
+        """Count a model call against the limits and reserve its cost.
+
+        It waits only for a shared reservation, briefly, and never for other calls: see `Admission.must_wait`.
+        """
+        self._pay()
         admission = None
 
         def admit() -> Decision:
@@ -114,13 +156,12 @@ class Supervisor:
                 answer = (
                     Admission(decision, call) if decision.halted else spending.admit(self._recorder, db, call, decision)
                 )
+            if answer.counted and (sharing := self._shared()):
+                answer = sharing.admit(answer)
             admission = answer
             return admission.decision
 
-        # A limit that cannot be checked must not be passed, whatever the fail mode.
-        limits = (self.task.budget, self.task.max_calls, self.policy.budget_usd, self.policy.max_calls)
-        is_limited = any(limit is not None for limit in (*limits, self.policy.daily_budget_usd))
-        decision = self._contained(admit, "cannot hold the run's budget or call cap" if is_limited else "")
+        decision = self._contained(admit, holds_limits=True)
         return admission or Admission(decision, call)
 
     def after_model(
@@ -162,16 +203,23 @@ class Supervisor:
                 decision = spending.note_unpriced(self._recorder, db, model, decision)
             return spending.enforce(self._recorder, db, decision, before_model=False)
 
-        return self._observe(read, when, then=account)
+        def record() -> Decision:
+            return self._observe(read, when, then=account, if_lost=owe)
+
+        def owe() -> None:
+            if admission is not None and admission.counted:
+                self._owed.append((os.getpid(), record))
+
+        self._has_unreserved_spend |= admission is None and self._uplink.is_in_agent
+        return record()
+
+    def note_life(self) -> None:
+        """The agent is at work, though it has made no call, so that its quiet is not silence."""
+        self._update("last_at = max(last_at, ?)", time.time())
 
     def wait_for_user(self) -> None:
         """The agent has answered and waits for its user, so that its quiet is not silence. Any event ends this."""
-
-        def mark(db: Connection) -> Decision:
-            db.execute("UPDATE runs SET waiting = 1 WHERE id = ?", (self.run_id,))
-            return self._state(db)[0]
-
-        self._written(mark)
+        self._update("waiting = ?", True)
 
     def end(self, outcome: str | None = None, failed: bool = False, error: str = "", at: float | None = None) -> None:
         """Record that the agent has left the run. `error` describes the exception that ended it, if one did."""
@@ -182,6 +230,7 @@ class Supervisor:
             states.end(db, self._recorder.stored_run(db), outcome, failed, event, time.time() if at is None else at)
             return self._state(db)[0]
 
+        self._pay()
         self._written(end)
 
     def reason(self, finding: Finding) -> str:
@@ -193,6 +242,43 @@ class Supervisor:
         except Exception as fault:
             faults.contain(fault)
             return reason(finding, ())
+
+    def announce(self, decision: Decision) -> Decision:
+        """Log each finding, so that someone hears of it even when nothing is enforced."""
+        for finding in decision.findings:
+            from headway.report.sentences import what_was_done
+
+            where = f"run {self.run_id} at step {finding.step} ({finding.rule})"
+            faults.warn(f"{what_was_done(finding)} {where}. {self.reason(finding)}")
+        return decision
+
+    def _update(self, assignment: str, value: object) -> None:
+        def update(db: Connection) -> Decision:
+            db.execute(f"UPDATE runs SET {assignment} WHERE id = ?", (value, self.run_id))
+            return self._state(db)[0]
+
+        self._written(update)
+
+    def _pay(self) -> None:
+        """Record the model calls that are owed. One that fails again goes back on the list."""
+        for _ in range(len(self._owed)):
+            try:
+                pid, record = self._owed.popleft()
+            except IndexError:  # another thread was quicker
+                return
+            if pid == os.getpid():
+                self.announce(record())
+
+    def _shared(self) -> "Sharing | None":
+        """Other machines can spend from a task with a key, and from a workspace's day."""
+        remote = self._uplink.remote
+        if remote is None or (self.task.key is None and self.policy.workspace.daily_budget_usd is None):
+            return None
+        if self._sharing is None:
+            from headway.supervisor.sharing import Sharing
+
+            self._sharing = Sharing(self._recorder, remote)
+        return self._sharing
 
     def _state(self, db: Connection) -> tuple[Decision, bool]:
         """The run's state, and whether a message waits for the agent."""
@@ -235,6 +321,7 @@ class Supervisor:
         when: When,
         rev: str | None = None,
         then: Callable[[Connection, Event, Decision], Decision] | None = None,
+        if_lost: Callable[[], None] | None = None,
     ) -> Decision:
         def observe() -> Decision:
             try:
@@ -251,8 +338,10 @@ class Supervisor:
                     decision = self._recorder.append(db, event, report)
                     if then is not None:
                         decision = then(db, event, decision)
-            except BaseException:
+            except BaseException as fault:
                 self._lost = True
+                if if_lost is not None and isinstance(fault, JournalError):
+                    if_lost()
                 raise
             self._lost = False
             return decision
@@ -260,29 +349,34 @@ class Supervisor:
         return self._contained(observe)
 
     @contextmanager
-    def _writing(self) -> Iterator[Connection]:
+    def _writing(self, is_rare: bool = False) -> Iterator[Connection]:
         try:
             with self.journal.writing() as db:
+                self._recorder.store_settings(db)
                 yield db
         except BaseException:
             self._recorder.forget()
             raise
+        self._uplink.tend(at_once=is_rare)
 
     def _written(self, write: Callable[[Connection], Decision]) -> Decision:
         def work() -> Decision:
-            with self._writing() as db:
+            with self._writing(is_rare=True) as db:
                 return write(db)
 
         return self._contained(work)
 
-    def _contained(self, work: Callable[[], Decision], must_halt: str = "") -> Decision:
+    def _contained(self, work: Callable[[], Decision], holds_limits: bool = False) -> Decision:
         try:
+            self._uplink.look()
             decision = work()
         except Exception as fault:
             description = faults.contain(fault)
             if halt := self._marked_halt() or self._halt:
                 return halt
-            if self.policy.fail_mode == "closed":
+            # A limit that cannot be checked must not be passed, whatever the fail mode.
+            must_halt = "cannot hold the run's budget or call cap" if holds_limits and self._recorder.is_limited else ""
+            if self._recorder.policy.fail_mode == "closed":
                 must_halt = "cannot supervise the run, and fail_mode is closed"
             return Decision(PAUSED, f"Headway {must_halt} ({description})") if must_halt else Decision()
         self._halt = Decision(decision.state, decision.reason) if decision.halted else None

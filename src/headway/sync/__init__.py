@@ -1,33 +1,53 @@
-"""Work in the background: telling the person, and noticing silence.
+"""Work in the background: syncing with a service, telling the person, and noticing silence.
 
 Every hook call imports this, so the rest of the package is loaded only when there is work for it.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
 
 from headway.core import faults
-from headway.core.policy import Policy
+from headway.core.policy import NotifySettings, Policy
 from headway.journal import Journal
 from headway.sync import desktop, lease
 
-__all__ = ["ensure_notifier", "last_failure", "notice_silence"]
+if TYPE_CHECKING:
+    from headway.core.destination import Destination
+
+__all__ = ["Remote", "ensure_background", "last_failure", "notice_silence"]
+
+
+class Remote(NamedTuple):
+    """A destination by its id. A hook would have to read the user's config for the key, and seldom needs it."""
+
+    id: str
+    load: Callable[[], "Destination"]
+
+
+def ensure_background(journal: Journal, notify: NotifySettings | None, remote: Remote | None = None) -> None:
+    """See that the journal has its notifier, if anyone can be told, and its link to the service. Never raises.
+
+    Call it after writing: a process that is about to leave then either sees the write or has already given up its
+    lease. With no `notify`, the notifier is not looked for.
+    """
+    try:
+        jobs = [lease.sync_job(remote.id)] if remote else []
+        # The notifier is also what notices silence, of which a service wants to hear.
+        if notify and (remote or notify.command or (notify.desktop and desktop.program())):
+            jobs.append(lease.NOTIFIER)
+        folder = journal.folder
+        if folder and not all(lease.is_held(folder, job) for job in jobs) and journal.exists():
+            from headway.sync.launch import launch
+
+            launch(journal, folder, jobs, remote.load() if remote else None)
+    except Exception as fault:
+        with suppress(Exception):
+            faults.warn_once(f"cannot start the background process ({fault}); supervision goes on", "background")
 
 
 def ensure_notifier(journal: Journal, policy: Policy) -> None:
-    """See that the journal has its notifier, if there is any way to tell the person. Never raises.
-
-    Call it after writing, outside the transaction: a notifier that is about to leave then either sees the write or
-    has already given up its lease.
-    """
-    try:
-        can_tell = policy.notify.command or (policy.notify.desktop and desktop.program())
-        if can_tell and journal.folder and not lease.is_held(journal.folder) and journal.exists():
-            from headway.sync.launch import launch
-
-            launch(journal, journal.folder)
-    except Exception as fault:
-        with suppress(Exception):
-            faults.warn_once(f"cannot start the notifier ({fault}); supervision goes on", "notifier")
+    ensure_background(journal, policy.notify)
 
 
 def notice_silence(journal: Journal) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 
 from headway.core.errors import InputError
 from headway.core.events import Event
-from headway.core.policy import MAX_CALLS
+from headway.core.policy import MAX_CALLS, WorkspaceLimits
 from headway.core.runs import PAUSED, RUNNING, STOPPED, Run
 from headway.core.settings import ANY_PROJECT, SETTINGS, whole_number
 from headway.core.text import preview
-from headway.journal import budgets, grants, runs, states
+from headway.journal import budgets, destinations, grants, runs, states
 from headway.journal.control import MAX_REASON_LENGTH
 
 _HALTS = {"pause": PAUSED, "stop": STOPPED}
@@ -32,28 +32,28 @@ def safe_policy(offered: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-def apply(db: Connection, folder: str | None, command: dict[str, Any]) -> dict[str, Any]:
+def apply(db: Connection, folder: str | None, sender: str, command: dict[str, Any]) -> dict[str, Any]:
     """Carry a command out in the caller's transaction, and return its acknowledgement."""
     try:
         run = runs.get_run(db, _text(command, "run"))
         if run is None:
             raise InputError("the run is no longer in its journal")
-        _carry_out(db, folder, run, command)
+        _carry_out(db, folder, sender, run, command)
     except InputError as refusal:
         return {"number": command["number"], "applied": False, "detail": preview(str(refusal), 500)}
     return {"number": command["number"], "applied": True, "detail": ""}
 
 
-def _carry_out(db: Connection, folder: str | None, run: Run, command: dict[str, Any]) -> None:
+def _carry_out(db: Connection, folder: str | None, sender: str, run: Run, command: dict[str, Any]) -> None:
     kind, message, now = _text(command, "kind"), _text(command, "message"), time.time()
     by = preview(_text(command, "by")) or "A person"
     if kind in _HALTS:
         _halt(db, folder, run, _HALTS[kind], by, preview(message))
     elif kind == "resume":
-        states.resume(db, folder, states.with_marker(folder, run), message, now)
+        states.resume(db, folder, states.with_marker(folder, run), message, now, by)
     elif kind == "add":
         money, calls = (_amount(command.get(name, 0), name) for name in ("budget", "calls"))
-        budgets.raise_limits(db, run, money, calls, now)
+        budgets.raise_limits(db, run, money, calls, now, granted=_may_grant(db, sender, run))
     elif kind == "grant":
         code = _text(command, "code")
         # The same call may since have been refused in a run that is none of this service's business.
@@ -64,13 +64,19 @@ def _carry_out(db: Connection, folder: str | None, run: Run, command: dict[str, 
         raise InputError(f"this release of Headway does not know the command {kind!r}")
 
 
+def _may_grant(db: Connection, sender: str, run: Run) -> bool:
+    """`headway ui` is local too, so it cannot raise what the run's service has set."""
+    [destination] = db.execute("SELECT destination FROM runs WHERE id = ?", (run.id,)).fetchone()
+    return sender == destination or destinations.policy(db, destination).keys().isdisjoint(WorkspaceLimits._fields)
+
+
 def _halt(db: Connection, folder: str | None, run: Run, state: str, by: str, note: str) -> None:
     if run.state == state:
         return
     if (shown := states.with_marker(folder, run).state) not in (RUNNING, PAUSED, state):
         raise InputError(f"run {run.id} has already ended: it is {shown}")
     reason = f"{by} {state} the run: {note}" if note else f"{by} {state} the run."
-    states.halt(db, folder, run, state, reason, Event("", at=time.time(), actor=states.PERSON, preview=note))
+    states.halt(db, folder, run, state, reason, Event("", at=time.time(), actor=states.PERSON, preview=note, by=by))
 
 
 def _text(command: dict[str, Any], name: str) -> str:

@@ -1,10 +1,12 @@
-"""Starts the notifier, cut loose from the agent: its pipes, its process group, its folder and its keys."""
+"""Starts the background process, cut loose from the agent: its pipes, its process group, its folder and its keys."""
 
+import json
 import os
 import subprocess
 import sys
 
 import headway
+from headway.core.destination import Destination
 from headway.journal import Journal
 from headway.sync import lease
 from headway.sync.desktop import SESSION_VARIABLES
@@ -15,7 +17,7 @@ import os, sys
 if hasattr(os, "fork") and os.fork():
     os._exit(0)
 sys.path.append(sys.argv[1])
-from headway.sync.notifier import main
+from headway.sync.background import main
 main(*sys.argv[2:])
 """
 # What Python, a desktop and an ordinary command need. Anything else may be a secret.
@@ -31,20 +33,38 @@ _KEPT = frozenset(
 )
 
 
-def launch(journal: Journal, folder: str) -> None:
+def launch(journal: Journal, folder: str, jobs: list[str], destination: Destination | None) -> None:
+    """One process takes those of the jobs that nobody has."""
+    token = os.urandom(8).hex()
+    with journal.writing():
+        jobs = [job for job in jobs if not lease.is_held(folder, job)]
+        for job in jobs:
+            lease.write(folder, token, job=job)
+    if destination and lease.sync_job(destination.id) not in jobs:
+        destination = None
+    try:
+        if jobs:
+            _detach(folder, token, jobs, destination)
+    except OSError:
+        if destination:
+            from threading import Thread
+
+            from headway.sync.courier import Courier
+
+            Thread(target=Courier(folder, token, destination).run, name="headway sync", daemon=True).start()
+        if lease.NOTIFIER in jobs:
+            raise
+
+
+def _detach(folder: str, token: str, jobs: list[str], destination: Destination | None) -> None:
     # In a bundled program or an application server, sys.executable is that program.
     if getattr(sys, "frozen", False) or not os.path.basename(sys.executable or "").lower().startswith("py"):
         raise OSError(f"{sys.executable!r} is not a Python interpreter")
-    token = os.urandom(8).hex()
-    with journal.writing():
-        if lease.is_held(folder):
-            return
-        lease.write(folder, token)
     home = os.path.expanduser("~")
     # -I and -S leave only the standard library on the path, so nothing is imported from the agent's project.
     starter = subprocess.Popen(
-        [sys.executable, "-I", "-S", "-c", _START, os.path.dirname(headway.__path__[0]), folder, token],
-        stdin=subprocess.DEVNULL,
+        [sys.executable, "-I", "-S", "-c", _START, os.path.dirname(headway.__path__[0]), folder, token, *jobs],
+        stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         cwd=home if os.path.isdir(home) else os.sep,
@@ -52,6 +72,9 @@ def launch(journal: Journal, folder: str) -> None:
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
     )
+    if starter.stdin:
+        with starter.stdin as pipe:
+            pipe.write(json.dumps(destination).encode() + b"\n")
     if hasattr(os, "fork"):
         starter.wait()
 

@@ -6,11 +6,11 @@ from sqlite3 import Connection
 from typing import Any
 
 from headway.core import faults
+from headway.core.destination import Destination
 from headway.core.errors import JournalError
 from headway.core.text import preview
-from headway.journal import Journal, destinations
+from headway.journal import Journal, destinations, shared_calls
 from headway.sync import incoming
-from headway.sync.destination import Destination
 from headway.sync.outbox import MOST_EVENTS, Batch, Outbox
 from headway.sync.service import Service, ServiceError
 
@@ -20,7 +20,6 @@ _TIMEOUT_SECONDS = 15
 _TICK_SECONDS, _POLL_SECONDS = 0.2, 0.4
 # A short outage is probed often, so that commands flow as soon as it is over.
 _QUICK_TRIES, _QUICK_RETRY_SECONDS, _SLOW_RETRY_SECONDS = 60, 1.0, 10.0
-_COMMANDS_IN_A_PAGE = 100
 # Answers that may be about one item in the request.
 _UNACCEPTABLE = (400, 413, 422)
 
@@ -38,7 +37,7 @@ class Link:
         self._service = Service(destination, _TIMEOUT_SECONDS)
         self._outbox = Outbox(journal.folder, destination, own_runs_only)
         self._batch_size = MOST_EVENTS
-        self._failures = self._times_limited = 0
+        self._failures = 0
         self._poll_at = 0.0
         self._is_caught_up = False
 
@@ -57,6 +56,7 @@ class Link:
         self._is_caught_up, has_more, trouble = False, False, None
         try:
             try:
+                self._settle()
                 has_more = self._upload()
             except ServiceError as error:
                 if not error.status or error.retry_after:
@@ -71,6 +71,15 @@ class Link:
         self._failures, self.problem = 0, ""
         return 0.0 if has_more else _TICK_SECONDS
 
+    def _settle(self) -> None:
+        """Apart from the upload, which the rate limit can hold back while other machines wait for these."""
+        with self._journal.reading() as db:
+            journal_id, settled = destinations.journal_id(db), shared_calls.settlements(db, self._id, time.time())
+        if settled:
+            self._service.post("settle", {"journal": journal_id, "settled": settled}, "ok")
+            with self._journal.writing() as db:
+                shared_calls.forget(db, [each["id"] for each in settled])
+
     def _upload(self) -> bool:
         """Returns whether more can be sent at once."""
         with self._journal.reading() as db:
@@ -81,7 +90,9 @@ class Link:
             rejections = self._send(journal_id, batch) if batch.size else []
         except ServiceError as error:
             if error.status == 429:
-                self._hold_back(error.retry_after or _QUICK_RETRY_SECONDS)
+                with self._journal.writing() as db:
+                    wait = error.retry_after or _QUICK_RETRY_SECONDS
+                    destinations.advance(db, self._id, upload_at=time.time() + wait)
                 return False
             if error.status not in _UNACCEPTABLE:
                 raise
@@ -99,7 +110,7 @@ class Link:
                 if rejections:
                     count = destinations.progress(db, self._id).rejected + len(rejections)
                     destinations.advance(db, self._id, rejected=count, rejection=preview(rejections[-1], 300))
-        self._batch_size, self._times_limited = min(self._batch_size * 2, MOST_EVENTS), 0
+        self._batch_size = min(self._batch_size * 2, MOST_EVENTS)
         self._is_caught_up = batch.is_last
         return not batch.is_last
 
@@ -108,25 +119,16 @@ class Link:
         answer = self._service.post("upload", {"journal": journal_id, **batch.lists}, "stored")
         return [f"{each.get('list')}: {each.get('error')}" for each in _objects(answer.get("rejected"))]
 
-    def _hold_back(self, seconds: float) -> None:
-        self._times_limited += 1
-        if self._times_limited > 1:  # the batch may be more than the limit ever allows
-            self._batch_size = max(self._batch_size // 2, 1)
-        with self._journal.writing() as db:
-            destinations.advance(db, self._id, upload_at=time.time() + seconds)
-
-    def _poll(self, after: int = 0) -> bool:
-        """Returns whether a command was applied, which leaves an acknowledgement and events to send."""
+    def _poll(self) -> bool:
+        """Returns whether there were commands, which leave acknowledgements and events to send."""
         self._poll_at = time.monotonic() + _POLL_SECONDS
         with self._journal.reading() as db:
             journal_id, done = destinations.journal_id(db), destinations.progress(db, self._id)
-        asked = {"journal": journal_id, "after": after, "policy_version": done.policy_version, "acks": done.acks}
+        asked = {"journal": journal_id, "after": done.command, "policy_version": done.policy_version, "acks": done.acks}
         answer = self._service.post("poll", asked, "commands")
-        commands = [each for each in _objects(answer["commands"]) if isinstance(each.get("number"), int)]
-        with self._journal.reading() as db:
-            ours = [command for command in commands if self._is_ours(db, command)]
-        policy, applied = answer.get("policy"), False
-        if ours or done.acks or done.problem or not done.was_reached or isinstance(policy, dict):
+        numbered = (each for each in _objects(answer["commands"]) if isinstance(each.get("number"), int))
+        commands, policy = [each for each in numbered if each["number"] > done.command], answer.get("policy")
+        if commands or done.acks or done.problem or not done.was_reached or isinstance(policy, dict):
             with self._journal.writing() as db:
                 if destinations.journal_id(db) != journal_id:
                     return True
@@ -135,14 +137,19 @@ class Link:
                     destinations.set_policy(db, owner, incoming.safe_policy(policy))
                     destinations.advance(db, self._id, policy_version=answer.get("policy_version", 0))
                 waiting = [ack for ack in destinations.progress(db, self._id).acks if ack not in done.acks]
-                destinations.advance(db, self._id, acks=waiting, was_reached=True, problem="", is_mistake=False)
-                for command in ours:
-                    applied |= self._apply_once(db, command)
-        if applied:
+                destinations.advance(db, self._id, acks=waiting, was_reached=True, problem="", is_refused=False)
+                for command in commands:
+                    self._apply_once(db, command)
+        if commands:
             self._poll_at = 0.0
-        elif len(commands) >= _COMMANDS_IN_A_PAGE and commands[-1]["number"] > after:
-            return self._poll(commands[-1]["number"])
-        return applied
+        return bool(commands)
+
+    def _apply_once(self, db: Connection, command: dict[str, Any]) -> None:
+        """The cursor is read and moved in the command's own transaction."""
+        done = destinations.progress(db, self._id)
+        if command["number"] > done.command:
+            acks = [incoming.apply(db, self._journal.folder, self._id, command)] if self._is_ours(db, command) else []
+            destinations.advance(db, self._id, command=command["number"], acks=[*done.acks, *acks])
 
     def _is_ours(self, db: Connection, command: dict[str, Any]) -> bool:
         """Two keys of one workspace get the same commands. Each leaves the other's runs alone."""
@@ -150,28 +157,16 @@ class Link:
         run_id = str(command.get("run")).encode(errors="replace").decode()
         return not (self._own_runs_only and db.execute(query, (run_id, self._id)).fetchone())
 
-    def _apply_once(self, db: Connection, command: dict[str, Any]) -> bool:
-        done = destinations.progress(db, self._id)
-        number, at = command["number"], command["at"] if isinstance(command.get("at"), int | float) else 0
-        # A service that was restored from a backup uses numbers again, but for commands that are newer.
-        if number <= done.command[0] and at <= done.command[1]:
-            return False
-        ack = incoming.apply(db, self._journal.folder, command)
-        destinations.advance(db, self._id, command=(number, max(at, done.command[1])), acks=[*done.acks, ack])
-        return True
-
     def _failed(self, error: ServiceError | JournalError) -> float:
         self._failures += 1
         self._is_caught_up, self._poll_at, self.problem = False, 0.0, str(error)
         rest = _QUICK_RETRY_SECONDS if self._failures <= _QUICK_TRIES else _SLOW_RETRY_SECONDS
         if isinstance(error, ServiceError):
-            rest = max(_SLOW_RETRY_SECONDS if error.is_mistake else rest, error.retry_after)
+            rest = max(_SLOW_RETRY_SECONDS if error.is_refusal else rest, error.retry_after)
             try:
                 with self._journal.writing() as db:
-                    # A service that has never answered is more likely misnamed than away.
-                    is_mistake = error.is_mistake or not destinations.progress(db, self._id).was_reached
                     times = {"problem_at": time.time(), "retry_at": time.time() + rest}
-                    destinations.advance(db, self._id, problem=self.problem, is_mistake=is_mistake, **times)
+                    destinations.advance(db, self._id, problem=self.problem, is_refused=error.is_refusal, **times)
             except JournalError as fault:
                 error = fault
         if isinstance(error, JournalError):

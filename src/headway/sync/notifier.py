@@ -1,11 +1,11 @@
-"""The detached process. It reads new findings, tells the person, and leaves when no run needs it."""
+"""The background job that reads new findings and tells the person, while any run may need it."""
 
 import time
 from sqlite3 import Connection
 
-from headway.core.processes import this_process
-from headway.journal import Journal, runs, trail
+from headway.journal import runs, trail
 from headway.sync import delivery, failures, lease, notices, silence
+from headway.sync.job import Job
 
 _TICK_SECONDS = 0.25
 _LOOK_FOR_SILENCE_EVERY = 1.0
@@ -15,38 +15,16 @@ _LINGER_SECONDS = 10 * 60
 # After the machine has slept, agents get this long to show that they are back.
 _WAKING_SECONDS = 2 * 60
 _MOST_POPUPS = 3
-_MOST_FAULTS = 5
 
 
-def main(folder: str, token: str) -> None:
-    notifier, faults = Notifier(folder, token), 0
-    while faults < _MOST_FAULTS:
-        try:
-            notifier.run()
-            return
-        except Exception as fault:
-            failures.record(folder, f"the notifier failed: {type(fault).__name__}: {fault}")
-            faults += 1
-            time.sleep(faults)
-    if notifier.is_elected():
-        lease.write(folder, token)
-
-
-class Notifier:
+class Notifier(Job):
     def __init__(self, folder: str, token: str) -> None:
-        self._folder, self._token = folder, token
-        self._journal = Journal(folder)
+        super().__init__(folder, token, lease.NOTIFIER)
 
-    def is_elected(self) -> bool:
-        # Asked before each use of the journal, which would bring a deleted one back.
-        return self._journal.exists() and lease.renew(self._folder, self._token)
+    def _begin(self, db: Connection) -> None:
+        notices.begin(db, time.time())
 
-    def run(self) -> None:
-        if not self.is_elected():
-            return
-        with self._journal.writing() as db:
-            lease.write(self._folder, self._token, this_process())
-            notices.begin(db, time.time())
+    def _work(self) -> None:
         looked_at, awake_at = 0.0, 0.0
         while self.is_elected():
             if abs(time.time() - looked_at) >= _LOOK_FOR_SILENCE_EVERY:
@@ -98,17 +76,8 @@ class Notifier:
             with self._journal.writing() as db:
                 notices.advance(db, unseen[-1][0])
 
-    def _leave(self) -> bool:
-        with self._journal.reading() as db:
-            if self._is_needed(db):
-                return False
-        # Under the write lock, no event can slip in between the last look and the release.
-        with self._journal.writing() as db:
-            if self._is_needed(db):
-                return False
-            if self.is_elected():
-                lease.release(self._folder)
-        return True
+    def _report(self, fault: str) -> None:
+        failures.record(self._folder, f"the notifier failed: {fault}")
 
     def _is_needed(self, db: Connection) -> bool:
         query = "SELECT 1 FROM runs WHERE state IN ('running', 'paused') AND last_at > ?"

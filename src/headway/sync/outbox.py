@@ -6,11 +6,11 @@ from functools import cached_property
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+from headway.core.destination import Destination
 from headway.core.fingerprints import Fingerprinter, machine_key
 from headway.core.runs import Task
 from headway.journal import destinations, runs
 from headway.sync import outgoing
-from headway.sync.destination import Destination
 from headway.sync.outgoing import Item, Privacy
 
 MOST_EVENTS = 1_000

@@ -1,6 +1,7 @@
 """Requests to a service. Nothing else on an agent's machine uses the network."""
 
 import json
+import ssl
 import time
 import urllib.request
 from contextlib import suppress
@@ -11,9 +12,9 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 from headway import __version__
+from headway.core.destination import Destination
 from headway.core.errors import HeadwayError
 from headway.core.text import preview
-from headway.sync.destination import Destination
 
 _MAX_ANSWER_BYTES = 4 * 1024 * 1024
 _LONGEST_RETRY_AFTER = 3_600
@@ -27,7 +28,7 @@ class ServiceError(HeadwayError):
         self.status, self.retry_after = status, retry_after
 
     @property
-    def is_mistake(self) -> bool:
+    def is_refusal(self) -> bool:
         """Whether the URL or the key is at fault, so that waiting will not help."""
         return 0 < self.status < 500 and self.status not in (408, 429)
 
@@ -42,8 +43,12 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 class Service:
     def __init__(self, destination: Destination, timeout: float) -> None:
         self._url, self._key, self._timeout = destination.url.rstrip("/"), destination.key, timeout
-        is_local = urlsplit(self._url).hostname in ("localhost", "127.0.0.1", "::1")
-        self._opener = urllib.request.build_opener(_NoRedirects, urllib.request.ProxyHandler({} if is_local else None))
+        address = urlsplit(self._url)
+        is_local = address.hostname in ("localhost", "127.0.0.1", "::1")
+        handlers = [_NoRedirects(), urllib.request.ProxyHandler({} if is_local else None)]
+        if address.scheme == "https":  # or the certificates would be read again for each request
+            handlers.append(urllib.request.HTTPSHandler(context=ssl.create_default_context()))
+        self._opener = urllib.request.build_opener(*handlers)
 
     def post(self, verb: str, body: dict[str, Any], expected: str) -> dict[str, Any]:
         """`expected` is a field of the answer, which tells it from the "200 OK" of some other server."""

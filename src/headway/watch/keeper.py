@@ -28,7 +28,7 @@ class Plan(NamedTuple):
     streams: Mapping[int, int]  # the descriptors that the program gets in place of ours
     own_terminal: bool
     own_group: bool
-    spared: Callable[[], int | None]
+    spared: Callable[[], set[int]]
 
 
 def start(plan: Plan, not_its_own: Iterable[int]) -> tuple[int, socket.socket]:

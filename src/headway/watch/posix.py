@@ -17,7 +17,7 @@ _PASSED_ON = (*_ENDING, signal.SIGUSR1, signal.SIGUSR2)
 class Program:
     """Starts the command, or raises OSError. Make it before any thread, since it forks."""
 
-    def __init__(self, command: Sequence[str], listen: Listener, spared: Callable[[], int | None]) -> None:
+    def __init__(self, command: Sequence[str], listen: Listener, spared: Callable[[], set[int]]) -> None:
         self.status: int | None = None  # negative for a signal
         self.interrupted_by = 0  # a signal that came while it was frozen
         self._is_frozen = self._was_ended = False

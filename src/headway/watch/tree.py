@@ -22,9 +22,9 @@ class _Process(NamedTuple):
 
 
 class Tree:
-    """`group` is the program's process group, if it has its own. `spared` names a process that serves others too."""
+    """`group` is the program's process group, if it has its own. `spared` names processes that serve others too."""
 
-    def __init__(self, keeper: int, group: int | None, spared: Callable[[], int | None]) -> None:
+    def __init__(self, keeper: int, group: int | None, spared: Callable[[], set[int]]) -> None:
         self._keeper, self._group, self._spared = keeper, group, spared
         self._seen: set[tuple[int, str]] = set()
         self._held: list[int] = []
@@ -61,7 +61,7 @@ class Tree:
 
     def _members(self) -> list[_Process]:
         spared = self._spared()
-        alive = [each for each in _processes() if each.pid != spared and each.state != "Z"]
+        alive = [each for each in _processes() if each.pid not in spared and each.state != "Z"]
         children: dict[int, list[_Process]] = {}
         for each in alive:
             children.setdefault(each.parent, []).append(each)

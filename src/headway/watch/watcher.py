@@ -11,15 +11,15 @@ from math import inf
 from typing import NamedTuple
 
 from headway.core import faults
-from headway.core.errors import InputError, JournalError
+from headway.core.errors import InputError
 from headway.core.findings import NUDGE, Decision
 from headway.core.policy import ENFORCE
-from headway.core.processes import name_process, this_process
+from headway.core.processes import this_process
 from headway.core.runs import PAUSED
 from headway.core.text import printable
 from headway.report.sentences import what_was_done
 from headway.supervisor import Setup
-from headway.sync import ensure_notifier, lease
+from headway.sync import lease
 from headway.watch.relay import write_all
 from headway.watch.results import Results
 from headway.watch.worktree import WorkTree
@@ -56,7 +56,9 @@ class _Watcher:
         setup = Setup(settings={"mode": ENFORCE} if options.enforce or options.freeze else {})
         for warning in setup.warnings:
             _say(warning)
-        task = setup.create_task(options.title.strip() or shlex.join(command))
+        # Titles are uploaded in clear, and a command's arguments may hold a prompt.
+        title = os.path.basename(command[0]) if setup.remote else shlex.join(command)
+        task = setup.create_task(options.title.strip() or title)
         self._supervisor = setup.supervisor(task, agent="watch")
         self._run_id, self._folder = self._supervisor.run_id, setup.journal.folder or ""
         self._results = Results(options.junit, WorkTree(setup.project, self._folder))
@@ -65,7 +67,7 @@ class _Watcher:
 
     def run(self) -> int:
         try:
-            program = Program(self._command, self._results.hear, self._notifier)
+            program = Program(self._command, self._results.hear, self._background)
         except OSError as error:
             is_missing = error.errno == errno.ENOENT
             _say(f"{self._command[0]}: {'command not found' if is_missing else error.strerror}")
@@ -114,13 +116,10 @@ class _Watcher:
                 return
         if self._results.heard_at > self._noted_at and time.monotonic() - self._noted_at >= _SIGN_OF_LIFE_SECONDS:
             self._noted_at = time.monotonic()
-            with suppress(JournalError), self._supervisor.journal.writing() as db:
-                db.execute("UPDATE runs SET last_at = max(last_at, ?) WHERE id = ?", (time.time(), self._run_id))
-            self._acted(Decision())
+            self._supervisor.note_life()
 
     def _acted(self, decision: Decision) -> Decision:
         """See that the person hears of what has just been recorded."""
-        ensure_notifier(self._supervisor.journal, self._supervisor.policy)
         for finding in () if decision.halted else decision.findings:
             # There is no way to speak to the program, so a nudge can only warn the person.
             done = "warning for" if finding.action == NUDGE else what_was_done(finding)
@@ -143,11 +142,9 @@ class _Watcher:
             program.thaw()
         return self._acted(decision)
 
-    def _notifier(self) -> int | None:
-        """A hook inside the program may have started the notifier, which every run on the machine shares."""
-        holder = lease.holder(self._folder)
-        pid = holder.partition("@")[0]
-        return int(pid) if pid.isdecimal() and holder == name_process(int(pid)) else None
+    def _background(self) -> set[int]:
+        """A hook inside the program may have started the background process, which the machine's runs share."""
+        return lease.local_holders(self._folder)
 
     def _mention_missing_reports(self) -> None:
         reports = self._results.reports

@@ -13,7 +13,7 @@ from headway.watch.relay import Listener, Relay
 class Program:
     """Like the one for POSIX, except that it cannot be frozen."""
 
-    def __init__(self, command: Sequence[str], listen: Listener, spared: Callable[[], int | None]) -> None:
+    def __init__(self, command: Sequence[str], listen: Listener, spared: Callable[[], set[int]]) -> None:
         self.status: int | None = None
         self.interrupted_by = 0
         pipes = {target: os.pipe() for target in (1, 2)}

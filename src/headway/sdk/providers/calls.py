@@ -21,7 +21,6 @@ from headway.spend.endpoints import Spending
 from headway.spend.requests import Streak
 from headway.spend.usage import Reading, StreamMeter, read_response
 from headway.supervisor import Admission, ModelCall, Supervisor, When
-from headway.supervisor.spending import is_settled
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.005, 0.1
 # Errors of httpx, aiohttp, requests and google-auth that come before a request has left.
@@ -49,12 +48,9 @@ _collector = 0  # the thread that is collecting garbage, if one is
 class Meter:
     """Admits and records the calls of all the clients that are wrapped for one run."""
 
-    def __init__(
-        self, supervisor: Supervisor, obey: Callable[[Decision], object], announce: Callable[[Decision], None]
-    ) -> None:
-        self.supervisor, self.streak = supervisor, Streak()
-        self._obey, self._announce = obey, announce
-        self._owed: deque[tuple[Callable[[], Decision], Admission | None, int]] = deque()
+    def __init__(self, supervisor: Supervisor, obey: Callable[[Decision], object]) -> None:
+        self.supervisor, self.streak, self._obey = supervisor, Streak(), obey
+        self._put_off: deque[tuple[Callable[[], Decision], int]] = deque()
 
     def begin(self, spending: Spending) -> "Call":
         """Wait until the call fits the budget. Raises SupervisorPaused if it may not be made."""
@@ -77,33 +73,28 @@ class Meter:
         for stream in _open_streams():
             if stream.call.meter is self:
                 stream.call.end(may_go_on=True)
-        self._pay()
+        self._catch_up()
 
-    def record(self, write: Callable[[], Decision], admission: Admission | None) -> bool:
-        """Whether it is done. What the journal cannot take now is kept, and offered again before the next call."""
-        if _collector == get_ident():
-            # The collector may have interrupted this very thread in the middle of a transaction.
-            self._owed.append((write, admission, os.getpid()))
-            with suppress(RuntimeError):  # the interpreter is shutting down
-                start_new_thread(self._pay, ())
-            return False
-        self._announce(write())
-        if admission is None or is_settled(self.supervisor.journal, admission):
-            return True
-        self._owed.append((write, admission, os.getpid()))
-        return False
+    def record(self, write: Callable[[], Decision]) -> None:
+        if _collector != get_ident():
+            self.supervisor.announce(write())
+            return
+        # The collector may have interrupted this very thread in the middle of a transaction.
+        self._put_off.append((write, os.getpid()))
+        with suppress(RuntimeError):  # the interpreter is shutting down
+            start_new_thread(self._catch_up, ())
 
-    def _pay(self) -> None:
-        while self._owed:
+    def _catch_up(self) -> None:
+        while self._put_off:
             try:
-                write, admission, pid = self._owed.popleft()
+                write, pid = self._put_off.popleft()
             except IndexError:  # another thread was quicker
                 return
-            if pid == os.getpid() and not self.record(write, admission):
-                return
+            if pid == os.getpid():
+                self.supervisor.announce(write())
 
     def _admit(self, spending: Spending, caller: str) -> "Call | None":
-        self._pay()
+        self._catch_up()
         request = spending.request
         sizes = request.input_tokens, request.most_input_tokens, request.max_output_tokens
         call = ModelCall(request.model, *sizes, caller, request.service_tier, spending.is_metered)
@@ -203,7 +194,7 @@ class Call:
         when = When(self._admission.decision.turn, time.monotonic() - self._started)
         after_model: Callable[..., Decision] = self.meter.supervisor.after_model
         write = partial(after_model, model, usage, when, admission=admission, prompt=self._prompt, **details)
-        self.meter.record(write, admission)
+        self.meter.record(write)
 
 
 def _delays() -> Iterator[float]:

@@ -1,0 +1,70 @@
+"""A run's tie to the background: the workspace's policy comes in, and sync and the notifier are kept going."""
+
+import sqlite3
+import time
+from contextlib import suppress
+from math import inf
+from time import monotonic
+
+from headway.core import faults
+from headway.core.errors import JournalError
+from headway.core.runs import PAUSED, RUNNING
+from headway.journal import destinations
+from headway.supervisor.recorder import Recorder
+from headway.sync import Remote, ensure_background
+
+# Between these, a call costs only a reading of the clock.
+_EVERY_SECONDS = 0.25
+
+
+class Uplink:
+    def __init__(self, recorder: Recorder, remote: Remote | None) -> None:
+        self._recorder, self._journal, self._offered = recorder, recorder.journal, remote
+        # None for a run that was started with another destination, or with none.
+        self.remote = remote
+        self.mistake = ""  # what is wrong with the URL or the key
+        self.is_in_agent = False  # this process is the agent, and not a hook
+        self._look_at = self._tend_at = 0.0 if self._journal.folder else inf
+
+    def look(self) -> None:
+        """Call it before the run's policy is used."""
+        if monotonic() < self._look_at:
+            return
+        self._look_at = monotonic() + _EVERY_SECONDS
+        if not self._journal.exists():
+            return
+        state = None
+        try:
+            # Damage is left for the call itself to meet, which knows what to do about it.
+            with self._journal.reading() as db, suppress(sqlite3.Error):
+                state = self._read(db)
+        except JournalError as fault:
+            faults.contain(fault)
+        if self.remote and state in (RUNNING, PAUSED):
+            ensure_background(self._journal, None, self.remote)  # an agent that waits for a resume writes nothing
+            if self.mistake and self.is_in_agent:
+                faults.warn_once(self.mistake, f"sync {self.remote.id}")
+
+    def tend(self, at_once: bool = False) -> None:
+        """Call it after each commit."""
+        if not at_once and monotonic() < self._tend_at:
+            return
+        if self._journal.folder:
+            self._tend_at = monotonic() + _EVERY_SECONDS
+            ensure_background(self._journal, self._recorder.policy.notify, self.remote)
+        if self.remote and self.is_in_agent:
+            from headway.sync.flush import flush_at_exit
+
+            flush_at_exit(self._journal, self.remote)
+
+    def _read(self, db: sqlite3.Connection) -> str | None:
+        own = self._offered.id if self._offered else ""
+        query = "SELECT destination, state FROM runs WHERE id = ?"
+        destination, state = db.execute(query, (self._recorder.run.id,)).fetchone() or (own, None)
+        self.remote = self._offered if destination == own else None
+        self._recorder.take_workspace(destinations.workspace_settings(db, destination))
+        done = destinations.progress(db, destination) if self.remote else destinations.Progress()
+        # A service that has never answered is more likely misnamed than away.
+        is_mistake = done.problem and (done.is_refused or not done.was_reached) and time.time() - done.problem_at < 60
+        self.mistake = f"{done.problem}. Supervision goes on, and the run stays in the journal" if is_mistake else ""
+        return str(state) if state else None

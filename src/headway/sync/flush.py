@@ -1,0 +1,58 @@
+"""Holds a program's exit until its runs are uploaded, since a container may end with it.
+
+The program only waits: the background process does the sending, and goes on afterwards if it can.
+"""
+
+import atexit
+import os
+import time
+from contextlib import suppress
+
+from headway.core import faults
+from headway.core.errors import JournalError
+from headway.journal import Journal, destinations
+from headway.sync import Remote, ensure_background
+
+DEADLINE_SECONDS = 5.0
+_LOOK_EVERY = 0.02
+
+_at_exit: dict[tuple[str | None, str], tuple[Journal, Remote]] = {}
+
+
+def flush_at_exit(journal: Journal, remote: Remote) -> None:
+    _at_exit[journal.folder, remote.id] = journal, remote
+
+
+def flush(journal: Journal, remote: Remote, seconds: float = DEADLINE_SECONDS) -> None:
+    """Returns sooner if all is sent, or if the service is seen to be away. A mistaken URL or key is said."""
+    began = time.time()
+    deadline = time.monotonic() + seconds
+    with suppress(JournalError):
+        while journal.exists():
+            with journal.reading() as db:
+                done, has_unsent = destinations.progress(db, remote.id), destinations.has_unsent(db, remote.id)
+            if not has_unsent:
+                return
+            ensure_background(journal, None, remote)
+            is_in_vain = max(done.upload_at, done.retry_at if done.problem else 0) > began + seconds
+            if is_in_vain or (done.problem and done.problem_at >= began) or time.monotonic() >= deadline:
+                _say_unsent(done, remote)
+                return
+            time.sleep(_LOOK_EVERY)
+
+
+def _say_unsent(done: destinations.Progress, remote: Remote) -> None:
+    cause = done.problem or "the service has not taken everything yet"
+    faults.warn_once(f"{cause}. What is unsent stays in the journal", f"sync {remote.id}")
+
+
+@atexit.register
+def _flush_all() -> None:
+    deadline = time.monotonic() + DEADLINE_SECONDS
+    with suppress(KeyboardInterrupt):
+        for journal, remote in list(_at_exit.values()):
+            flush(journal, remote, deadline - time.monotonic())
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_at_exit.clear)  # a child waits only for runs that it works on itself

@@ -1,0 +1,207 @@
+"""A link that is worked by hand, as `headway ui` works one."""
+
+import json
+import threading
+import time
+
+import pytest
+
+from headway import SupervisorBlocked, SupervisorPaused
+from headway.core.errors import InputError
+from headway.core.policy import GuardSettings, NotifySettings
+from headway.journal import destinations
+from headway.server.accounts.models import RateCounter
+from headway.server.accounts.policies import set_policy
+from headway.server.runs import control
+from headway.sync.link import Destination, Link
+
+OWNER = "owner@example.com"
+
+
+@pytest.fixture
+def destination(wire, operator):
+    return Destination(wire.url, operator.secret, share_previews=True)
+
+
+@pytest.fixture
+def link(client, destination):
+    return Link(client._journal, destination)
+
+
+@pytest.fixture
+def progress(client, destination):
+    def read():
+        with client._journal.reading() as db:
+            return destinations.progress(db, destination.id)
+
+    return read
+
+
+def work(run, calls=1):
+    for number in range(calls):
+        run.tool("shell", lambda command: "ok", f"echo {number}")
+
+
+def test_runs_arrive_once_with_their_children_and_findings(start, link, wire, arrived, workspace):
+    with start(policy={"mode": "enforce"}) as run, run.child("helper") as child:
+        work(child)
+        for edit in range(5):
+            run.report_tests(["a", "b"], ["a"], rev=edit)
+    wire.trouble = "answer lost"
+    assert not link.exchange()
+    wire.trouble = None
+    assert link.exchange()
+    row = arrived(run)
+    assert (row.state, row.halted_for, row.steps, row.finding.rule) == ("paused", "no_progress", 5, "no_progress")
+    assert (arrived(child).parent, arrived(child).steps) == (row, 1)
+    wire.seen.clear()
+    assert link.exchange()
+    assert [seen.verb for seen in wire.seen] == ["poll"]
+
+
+def test_a_change_with_no_event_arrives_too(start, link, arrived):
+    run, stop = start(), threading.Event()
+    thread = threading.Thread(target=link.run_until, args=(stop,))
+    thread.start()
+    try:
+        arrived(run, waiting=False)
+        run._supervisor.wait_for_user()
+        assert arrived(run, waiting=True)
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_a_command_is_applied_once_though_its_acknowledgement_is_lost(start, client, link, destination, wire, arrived):
+    run = start(max_calls=1)
+    run.record_model_call("gpt-5.4", 1, 1)
+    with pytest.raises(SupervisorPaused):
+        run.check()
+    link.exchange()
+    control.resume(arrived(run), OWNER, "One more", add_calls=1)
+    wire.trouble = lambda seen: "dead" if seen.body.get("acks") else None
+    assert not link.exchange()
+    wire.trouble = None
+    assert Link(client._journal, destination).exchange()
+    assert [command.state for command in arrived(run).commands.all()] == ["applied", "applied"]
+    assert "One more" in run.check().nudge
+    run.record_model_call("gpt-5.4", 1, 1)
+    with pytest.raises(SupervisorPaused, match="its cap is 2"):
+        run.check()
+
+
+def test_a_command_that_comes_too_late_is_refused(start, link, arrived):
+    with start() as run:
+        link.exchange()
+    command = control.pause(arrived(run), OWNER)
+    link.exchange()
+    command.refresh_from_db()
+    assert (command.state, command.detail) == ("refused", f"run {run.run_id} has already ended: it is completed")
+
+
+def test_a_grant_permits_the_call_once(start, link, arrived, isolated):
+    run = start()
+    with pytest.raises(SupervisorBlocked):
+        run.guard("git push --force origin main")
+    link.exchange()
+    request = arrived(run).overrides.get()
+    assert (request.rule, request.preview) == ("git-force-push", "git push --force origin main")
+    control.grant_override(request, OWNER)
+    link.exchange()
+    run.guard("git push --force origin main")
+    with pytest.raises(SupervisorBlocked):
+        run.guard("git push --force origin main")
+    assert f"(by {OWNER})" in (isolated / "project/.supervisor/audit.log").read_text()
+
+
+def test_a_policy_lies_under_local_settings_and_cannot_reach_into_the_machine(start, link, workspace, soon):
+    run = start(policy={"rules.same_error.pause_after": 20})
+    safe = {"mode": "enforce", "rules.same_error.pause_after": 6, "guard.protected_files": ["prod.db"]}
+    unsafe = {"notify.command": "true", "audit.path": "x", "guard.enabled": False, "guard.allow": ["*"]}
+    unsafe |= {"share_previews": True, "url": "http://127.0.0.1:1", "newer": 1, "fail_mode": "sideways"}
+    workspace.policy, workspace.policy_version = safe | unsafe, 7
+    workspace.save()
+    link.exchange()
+    soon()
+    policy = run._supervisor.policy
+    assert (policy.mode, policy.rules["same_error"].pause_after, policy.fail_mode) == ("enforce", 20, "open")
+    assert (policy.guard, policy.notify) == (GuardSettings(protected_files=("prod.db",)), NotifySettings(False))
+    assert (policy.audit.path, policy.share_previews) == (".supervisor/audit.log", False)
+    set_policy(workspace, {}, OWNER)
+    link.exchange()
+    assert start()._supervisor.policy.mode == "observe"
+
+
+def test_nothing_local_raises_a_workspaces_budget(start, client, link, workspace, arrived):
+    set_policy(workspace, {"budget_usd": 1}, OWNER)
+    link.exchange()
+    run = start(budget_usd=50, policy={"budget_usd": 50})
+    run.record_model_call("gpt-5.4", 1, 1, cost_usd=1.5)
+    with pytest.raises(InputError, match="the workspace sets this limit"):
+        client.resume(run.run_id, add_budget_usd=5)
+    with pytest.raises(SupervisorPaused, match=r"budget of \$1\.00"):
+        run.check()
+    link.exchange()
+    control.resume(arrived(run), OWNER, add_usd=1)
+    link.exchange()
+    run.check()
+    lower = start(budget_usd=0.1)
+    lower.record_model_call("gpt-5.4", 1, 1, cost_usd=0.2)
+    client.resume(lower.run_id, add_budget_usd=0.5)
+    lower.check()
+
+
+def test_rejected_events_block_nothing(start, client, link, wire, arrived, progress):
+    run = start()
+    work(run, 8)
+    run.report_tests(["a\0\udcff"], ["a\0\udcff"])
+    with client._journal.writing() as db:
+        db.execute("""UPDATE events SET record = '{"type": "tool", "cost": -1}' WHERE seq = 3""")
+        db.execute("UPDATE events SET record = 'damaged' WHERE seq = 4")
+    # As a proxy in front of the service may refuse one request whole.
+    wire.trouble = lambda seen: (413, {}, b"") if "echo 5" in seen.text else None
+    assert link.exchange()
+    assert sorted(arrived(run).events.values_list("seq", flat=True)) == [1, 2, 5, 6, 8, 9, 10]
+    assert progress().rejected == 3
+
+
+@pytest.mark.parametrize("answer", [(400, {}, b""), (500, {}, b""), (200, {}, b"<html>"), (200, {}, b"{}")])
+def test_no_event_is_given_up_to_a_server_that_takes_nothing(start, link, wire, arrived, answer):
+    work(run := start(), 3)
+    wire.trouble = answer
+    assert not link.exchange()
+    assert wire.url in link.problem
+    wire.trouble = None
+    assert link.exchange()
+    assert arrived(run).steps == 3
+
+
+def test_a_redirect_is_not_followed(start, link, wire):
+    start()
+    wire.trouble = (302, {"Location": f"{wire.url}/elsewhere"}, b"")
+    assert not link.exchange()
+    assert "redirects are not followed" in link.problem
+    assert {seen.verb for seen in wire.seen} == {"upload", "poll"}
+
+
+def test_a_backlog_drains_through_the_rate_limit(start, client, link, wire, arrived, progress, clock):
+    work(run := start())
+    with client._journal.writing() as db:
+        query = "INSERT INTO events (run_id, cost_before, record) VALUES (?, 0, ?)"
+        db.executemany(query, [(run.run_id, json.dumps({"type": "input", "at": time.time()}))] * 99_998)
+    assert not link.exchange()
+    assert 50_000 < progress().event < 100_000
+    retry_after = progress().upload_at - time.time()
+    assert 0 < retry_after <= 60
+
+    wire.seen.clear()
+    control.pause(arrived(run), OWNER)
+    clock(retry_after - 0.5)
+    assert not link.exchange()
+    assert {seen.verb for seen in wire.seen} == {"poll"}
+    assert run._supervisor.state().halted
+
+    RateCounter.objects.all().delete()  # the service's own minute is over
+    clock(1)
+    assert link.exchange()
+    assert arrived(run).events.count() == 100_001  # with the pause
