@@ -149,7 +149,7 @@ def test_a_stuck_subagent_is_stopped(agent):
 def test_a_pause_holds_for_siblings_and_background_subagents(agent):
     agent.install()
     wait = "timeout 200 sh -c 'until [ -e {} ]; do sleep 0.1; done'".format
-    pause = agent.shell(f"{wait('child-began')}; headway pause --all; touch paused")
+    pause = agent.shell(f"{wait('child-began')}; python -m headway pause --all; touch paused")
     main = [*agent.delegate(background=True), [pause, agent.shell("touch sibling")], [agent.shell("touch later")]]
     agent.run(main, [[agent.shell(f"touch child-began; {wait('paused')}")], [agent.shell("touch child-later")]])
     assert [run.state for run, _ in agent.runs()] == ["paused", "paused"]

@@ -115,14 +115,16 @@ class Session:
         paths = [user_config(), *(os.path.join(self.project, name) for name in PROJECT_CONFIGS)]
         variables = sorted((name, os.environ[name]) for name in os.environ if name.startswith("HEADWAY_"))
         # A digest, since the variables may hold keys.
-        sources = crc32(ascii((__version__, variables, [(path, stamp(path)) for path in paths])).encode())
+        sources = crc32(
+            ascii((__version__, Config._fields, variables, [(path, stamp(path)) for path in paths])).encode()
+        )
         kept = self.note(self.id, "config")
         if kept.get("sources") == sources:
-            return Config(kept["settings"], kept["warnings"])
+            return Config(*kept["config"])
         config = load_config(self.project, lenient=True)
         with contained(), self.changing(self.id, "config") as note:
             if note.get("sources") != sources:
-                note.update(config._asdict(), sources=sources, said=False)
+                note.update(config=config, sources=sources, said=False)
         return config
 
 
