@@ -82,6 +82,9 @@ def test_signatures_are_blind_to_what_changes_by_itself(template):
         ("npm ci", "npm error code ECONNRESET\nnpm error network aborted"),
         ("pip install rich", "WARNING: Retrying: Connection refused\nERROR: No matching distribution found for rich"),
         ("python sync.py", "openai.RateLimitError: Error code: 429"),
+        ("python sync.py", "openai.InternalServerError: Error code: 500 - oops"),
+        ("python sync.py", "google.genai.errors.ServerError: 500 UNKNOWN. {'error': {'code': 500}}"),
+        ("python sync.py", "httpx.RemoteProtocolError: Server disconnected without sending a response."),
     ],
 )
 def test_network_failures_are_transient(command, output):

@@ -61,6 +61,7 @@ _NETWORK = (
     r"|i/o timeout|no such host|handshake time-?out|UnknownHost|fetch failed|network error|could not transfer"
     r"|(?:read|connect|api|pool|socket|request) ?time(?:d )?out|resource.?exhausted|remote ?disconnected|urlopen error"
     r"|(?:http\S*|status|code|error|returned|response)\W{1,4}(?:429|50[234]|529)\b|^\W*(?:429|50[234])\b"
+    r"|ServerError: (?:Error code: )?500\b|server disconnected"
 )
 _MISSING_HINTS = ("o such file", "No module", "find module", "not found")
 _MISSING = (
