@@ -13,7 +13,6 @@ urlpatterns = [
     path("keys", keys.overview, name="keys"),
     path("keys/<int:pk>/revoke", keys.revoke, name="revoke-key"),
     path("members", members.overview, name="members"),
-    path("members/invite", members.invite, name="invite"),
     path("members/<int:pk>/role", members.set_role, name="set-role"),
     path("members/<int:pk>/remove", members.remove, name="remove-member"),
     path("invitations/<int:pk>/withdraw", members.withdraw, name="withdraw"),

@@ -53,6 +53,7 @@ def send_due(*, gather: bool, seconds: float = float("inf")) -> tuple[int, int]:
 def send_test(channel: Channel) -> Alert:
     """Send now, with whatever else waits. The alert is still pending if a worker has the channel."""
     with writing(channel.workspace_id):
+        channel.alerts.filter(kind=TEST).delete()  # these have no run to be pruned with
         alert = channel.alerts.create(kind=TEST)
     if claim := _claim(Channel.objects.all(), channel.pk):
         _record(claim, _send(claim))
@@ -93,8 +94,8 @@ def _record(claim: _Claim, failure: Undelivered | None) -> None:
     still_ours = Channel.objects.filter(pk=channel.pk, claimed_until=channel.claimed_until)
     with writing(channel.workspace_id):
         if failure is None:
+            rests_until = now + KINDS[channel.kind].REST_SECONDS if alerts.exclude(kind=TEST).exists() else 0
             alerts.update(state=SENT, attempts=F("attempts") + 1, error="")
-            rests_until = now + KINDS[channel.kind].REST_SECONDS
             still_ours.update(claimed_until=0, rests_until=rests_until, retry_at=0, failures=0, error="", sent_at=now)
             return
         _log.warning("an alert to %s channel %s was not delivered: %s", channel.kind, channel.pk, failure)
@@ -103,4 +104,5 @@ def _record(claim: _Claim, failure: Undelivered | None) -> None:
         # An alert that waited for a worker all day still gets its retries.
         alerts.filter(due_at__lt=now - _GIVE_UP_AFTER, attempts__gte=10).update(state=FAILED)
         wait = max(min(_FIRST_RETRY * 2 ** min(channel.failures, 10), _LONGEST_RETRY), failure.retry_after)
-        still_ours.update(claimed_until=0, retry_at=now + wait, failures=channel.failures + 1, error=str(failure))
+        retry_at = max(now + wait, channel.retry_at)  # a test does not shorten a wait that was asked for
+        still_ours.update(claimed_until=0, retry_at=retry_at, failures=channel.failures + 1, error=str(failure))

@@ -78,7 +78,7 @@ def _reason(alert: Alert) -> str:
     if alert.finding:
         try:
             return stories.reason(alert.finding)
-        except (LookupError, TypeError, ValueError):  # a client made up its parameters; others must not wait for it
+        except Exception:  # a client may have made up its parameters, and other alerts must not wait for it
             return f"The rule {alert.rule} made a finding at step {alert.finding.step}"
     sentence = f"The guard refused a call under the rule {alert.rule}, and a person may permit it once"
     return f"{sentence}: {alert.override.preview}" if alert.override and alert.override.preview else sentence

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib import auth, messages
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
@@ -46,7 +47,7 @@ def log_in(request: HttpRequest) -> HttpResponse:
 @require_POST
 def log_out(request: HttpRequest) -> HttpResponse:
     auth.logout(request)
-    return _go_on(request, settings.LOGIN_URL)
+    return _go_on(request, reverse("accounts:login"))
 
 
 def join(request: HttpRequest, secret: str) -> HttpResponse:

@@ -27,12 +27,11 @@ The link works once, for {days} days.
 
 @member_required
 def overview(request: MemberRequest) -> HttpResponseBase:
-    return _members_page(request, InviteForm())
+    return _invite(request) if request.method == "POST" else _members_page(request, InviteForm())
 
 
 @owner_required
-@require_POST
-def invite(request: MemberRequest) -> HttpResponseBase:
+def _invite(request: MemberRequest) -> HttpResponseBase:
     form, wait = InviteForm(request.POST), 0
     if not form.is_valid() or (wait := throttle.invitation(request.user)):
         return _members_page(request, form, wait=wait)

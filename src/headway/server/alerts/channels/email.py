@@ -12,7 +12,7 @@ from headway.server.accounts import mail
 from headway.server.alerts.channels.failures import Undelivered
 from headway.server.alerts.messages import Message, link
 
-REST_SECONDS = 60
+REST_SECONDS = 30
 _NO_MAIL = "Mail is not set up on this service: HEADWAY_SMTP_HOST is empty."
 
 
