@@ -1,0 +1,29 @@
+import re
+
+from django.db import connection
+
+from headway.server.accounts.keys import create_key
+
+
+def test_a_key_is_shown_once_works_and_can_be_revoked(web, visitor, workspace):
+    response = web.post("/keys", {"name": "<b>CI", "role": "agent"})
+    secret = re.search(r'id="new-key">(hw_[\w-]+)<', response.text)[1]
+    assert response["Cache-Control"] == "no-store" and "&lt;b&gt;CI" in response.text
+    assert secret not in web.get("/keys").text + str(dict(web.session)) + str(web.cookies)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT * FROM accounts_apikey")
+        assert secret not in str(cursor.fetchall())
+    headers = {"Authorization": f"Bearer {secret}"}
+    assert visitor.get("/api/v1/runs", headers=headers).status_code == 200
+    assert "Revoked" in web.post(f"/keys/{workspace.keys.get().pk}/revoke", follow=True).text
+    assert visitor.get("/api/v1/runs", headers=headers).status_code == 401
+
+
+def test_an_unknown_role_is_refused(web, workspace):
+    assert "valid choice" in web.post("/keys", {"name": "CI", "role": "root"}).text and not workspace.keys.exists()
+
+
+def test_a_member_revokes_only_their_own(member, user, workspace):
+    keys = [create_key(workspace, "k", by=by)[0] for by in (user, member.user)]
+    assert [member.web.post(f"/keys/{key.pk}/revoke").status_code for key in keys] == [403, 302]
+    assert workspace.keys.get(revoked_at=None) == keys[0]
