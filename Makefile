@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-postgres test-hosts controls lint bench
+.PHONY: demo test test-postgres test-browser test-hosts controls lint bench
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -21,6 +21,10 @@ test-postgres: $(READY)
 # The invoice agent's known-outcome controls. ARGS=--gemini adds tasks on the real model.
 controls: $(READY)
 	$(BIN)/python -m examples.invoice_reconciliation.benchmark $(ARGS)
+
+# The dashboard in the Chromium that is on the PATH.
+test-browser: $(READY)
+	$(BIN)/pytest --quiet tests_browser
 
 AGENTS := tests_hosts/node_modules/ready
 
