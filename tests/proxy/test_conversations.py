@@ -126,12 +126,12 @@ def test_twins_are_separate_runs_even_in_lockstep_without_ids(proxy, provider):
     assert sorted((run.state, run.tool_calls) for run in proxy.stop().runs()) == [("completed", 8), ("paused", 7)]
 
 
-def test_the_same_prompt_sampled_many_times_is_no_loop_unless_the_run_is_named(proxy):
+def test_the_same_prompt_sampled_many_times_is_no_loop(proxy):
     examples = [user("2+2"), {"role": "assistant", "content": "4"}, user("3+3")]
     for messages in ("Hello", examples):
         assert {proxy.chat(messages).status for _ in range(12)} == {200}
     assert len(proxy.runs()) == 24
-    assert [proxy.chat("Hello", {"x-headway-run": "loop"}).status for _ in range(12)] == [200] * 10 + [402] * 2
+    assert {proxy.chat("Hello", {"x-headway-run": "samples"}).status for _ in range(12)} == {200}
 
 
 @pytest.mark.parametrize("is_news", [True, False])

@@ -1,11 +1,6 @@
-"""The proxy sizes up and names a call as the wrapped clients do."""
+"""The proxy sizes up a call as the wrapped clients do."""
 
 from headway.journal import log
-
-
-def test_samples_of_one_prompt_are_not_talk_without_action(proxy):
-    statuses = {proxy.chat("Name a colour", {"x-headway-run": "samples"}).status for _ in range(12)}
-    assert (statuses, len(proxy.stop().runs())) == ({200}, 1)
 
 
 def test_a_dearer_tier_must_fit_at_its_own_price(start):

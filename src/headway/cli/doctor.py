@@ -1,4 +1,4 @@
-"""`headway doctor`: checks the settings, the journal and each host's hooks."""
+"""`headway doctor`: checks the settings, the journal, the service and each host's hooks."""
 
 import argparse
 import os
@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from headway.cli.install import add_host_argument
 from headway.cli.local import add_json_argument, local_journal
 from headway.cli.terminal import print_json, print_table
-from headway.core.config import load_config
+from headway.core.config import load_config, load_destination
 from headway.core.errors import InputError, JournalError
 from headway.core.places import project_root
 from headway.hosts import HOSTS
 from headway.hosts.checks import NOTE, OK, PROBLEM, Check, check_host
 from headway.journal import Journal
 from headway.sync import last_failure
+from headway.sync.health import examine
 
 _OWN = "headway"
 
@@ -34,6 +35,9 @@ def run(arguments: argparse.Namespace) -> int:
         journal = Journal(None)
     if failure := last_failure(journal):
         checks.append(Check(_OWN, PROBLEM, f"the latest notification did not reach you: {failure}"))
+    destination = load_destination() if load_config(project, lenient=True).destination else None
+    statuses = {True: OK, False: PROBLEM, None: NOTE}
+    checks += (Check("sync", statuses[is_good], line) for is_good, line in examine(journal, destination))
     of_hosts = [
         check for host in HOSTS if arguments.host in (None, host) for check in check_host(host, project, journal)
     ]

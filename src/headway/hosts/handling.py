@@ -34,7 +34,6 @@ class Handling:
             with contained():
                 self._start(is_new)
         with contained():
-            self._session.store_settings(self._run_id, supervisor.policy.mode)
             self._catch_up()
 
         decision = None
@@ -82,8 +81,7 @@ class Handling:
             offset = metering.offset_in(session, self._run_id, moment.transcript)
             self._finish(failed_patches(moment.transcript, offset), is_second_word=True)
         # Another hook comes before the next request, except on Codex. Without a limit to hold, that one does this.
-        is_limited = (policy.budget_usd, policy.daily_budget_usd, policy.max_calls) != (None, None, None)
-        if moment.kind != moments.BEFORE_TOOL or is_limited or self._host == "codex":
+        if moment.kind != moments.BEFORE_TOOL or policy.has_limits or self._host == "codex":
             self._meter(self.supervisor, moment.transcript)
 
     def _record(self) -> None:
@@ -143,6 +141,8 @@ class Handling:
             decision = gate or self.supervisor.state()
         if moment.kind not in (moments.BETWEEN_BATCHES, moments.END):
             self._notices += (f"Headway: {warning}" for warning in self._session.unsaid_warnings())
+            if (mistake := self.supervisor.sync_mistake) and self._session.is_mistake_unsaid():
+                self._notices.append(f"Headway: {mistake}.")
         if moment.kind == moments.PROMPT and self._session.stored(self._run_id) is None:
             self._notices.append("Headway cannot write its journal, so only the guard is on. Run `headway doctor`.")
         halt = self._halt_text(decision) if decision.halted else ""

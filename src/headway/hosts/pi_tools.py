@@ -25,11 +25,12 @@ def _status(session: Session) -> str:
     if run is None:
         return "Headway has no record of this session yet."
     rate = policy.rate_limit
+    budget = min((usd for usd in (policy.budget_usd, policy.workspace.budget_usd) if usd is not None), default=None)
     lines = (
         f"Run {run.id} is {run.state}, in {policy.mode} mode. {run.reason}".rstrip(),
         f"Tool calls: {run.tool_calls}, errors: {run.errors}, blocked: {run.blocked}.",
         f"Model calls: {run.model_calls}, cost: {cost_text(run)}.",
-        f"Budget: {'none' if policy.budget_usd is None else f'${policy.budget_usd:g}'}.",
+        f"Budget: {'none' if budget is None else f'${budget:g}'}.",
         f"Guard: {'on' if policy.guard.enabled else 'off'}.",
         f"Rate limit: {f'{rate.block_above} tool calls a minute' if rate.enabled else 'off'}.",
     )

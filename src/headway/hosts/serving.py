@@ -11,7 +11,6 @@ from headway.hosts.handling import Handling
 from headway.hosts.moments import Answer, Moment, Payload
 from headway.hosts.session import Session, contained
 from headway.hosts.tails import read_tail, stamp
-from headway.sync import ensure_notifier
 
 MAX_PAYLOAD_BYTES = 64 * 1024 * 1024
 _USAGE = f"usage: headway hook {'|'.join(HOSTS)} [--enforce] [--budget USD] [--project]"
@@ -68,10 +67,7 @@ def respond(options: Options, payload: Payload) -> tuple[Moment | None, Answer]:
             return moment, Answer(context=pi_tools.answer(session, payload))
         if _is_left_to_project(options, session, moment, module.PROJECT_FILE):
             return moment, Answer()
-        handling = Handling(options.host, session, moment)
-        answer = handling.answer()
-        ensure_notifier(session.journal, handling.supervisor.policy)
-        return moment, answer
+        return moment, Handling(options.host, session, moment).answer()
     finally:
         session.journal.close()
 

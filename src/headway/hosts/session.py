@@ -94,13 +94,12 @@ class Session:
             if (after := json.dumps(note)) != before:
                 runs.set_note(db, run_id, name, after)
 
-    def store_settings(self, run_id: str, mode: str) -> None:
-        """They can change in mid-session, and `headway resume --add-budget` and the notifier go by the stored ones."""
-        query = "SELECT 1 FROM runs WHERE id = ? AND settings != ?"
-        settings = json.dumps(self._setup.settings)
-        with self.journal.reading() as db:
-            if db.execute(query, (run_id, settings)).fetchone():
-                db.execute("UPDATE runs SET mode = ?, settings = ? WHERE id = ?", (mode, settings, run_id))
+    def is_mistake_unsaid(self) -> bool:
+        """Whether this is the session's first word of a mistake in the service's URL or key."""
+        with contained(), self.changing(self.id, "sync") as note:
+            was_said, note["said"] = note.get("said"), True
+            return not was_said
+        return False
 
     def unsaid_warnings(self) -> list[str]:
         """What is wrong with the settings. Each state of the files is reported once."""

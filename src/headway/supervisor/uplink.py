@@ -11,7 +11,7 @@ from headway.core.errors import JournalError
 from headway.core.runs import PAUSED, RUNNING
 from headway.journal import destinations
 from headway.supervisor.recorder import Recorder
-from headway.sync import Remote, ensure_background
+from headway.sync import Remote, ensure_background, lease
 
 # Between these, a call costs only a reading of the clock.
 _EVERY_SECONDS = 0.25
@@ -41,7 +41,9 @@ class Uplink:
         except JournalError as fault:
             faults.contain(fault)
         if self.remote and state in (RUNNING, PAUSED):
-            ensure_background(self._journal, None, self.remote)  # an agent that waits for a resume writes nothing
+            # An agent that waits for a resume writes nothing, and must still get one if the process was killed.
+            if not lease.is_held(self._journal.folder or "", lease.sync_job(self.remote.id)):
+                ensure_background(self._journal, self._recorder.policy.notify, self.remote)
             if self.mistake and self.is_in_agent:
                 faults.warn_once(self.mistake, f"sync {self.remote.id}")
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from headway.core import faults
-from headway.core.policy import NotifySettings, Policy
+from headway.core.policy import NotifySettings
 from headway.journal import Journal
 from headway.sync import desktop, lease
 
@@ -44,10 +44,6 @@ def ensure_background(journal: Journal, notify: NotifySettings | None, remote: R
     except Exception as fault:
         with suppress(Exception):
             faults.warn_once(f"cannot start the background process ({fault}); supervision goes on", "background")
-
-
-def ensure_notifier(journal: Journal, policy: Policy) -> None:
-    ensure_background(journal, policy.notify)
 
 
 def notice_silence(journal: Journal) -> None:

@@ -110,7 +110,7 @@ def no_process_left(isolated, database, wire):
     flush._at_exit.clear()
     for folder in (path for path in isolated.iterdir() if path.name.startswith("state")):
         # A process that is still starting has yet to put its name in its lease.
-        wait_for(lambda: all(lease.holder(str(folder), each.stem) for each in folder.glob("*.lease")))  # noqa: B023
+        wait_for(lambda: all(lease.holder(str(folder), each.stem) for each in folder.glob("sync-*.lease")))  # noqa: B023
         for pid in lease.local_holders(str(folder)) - {os.getpid()}:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

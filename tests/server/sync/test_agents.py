@@ -1,0 +1,280 @@
+"""Agents with a URL and a key, and the background process that they start."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from mock_provider import MockProvider, Reply
+from openai import OpenAI
+from waiting import wait_for
+
+from headway import SupervisedRun, SupervisorBlocked, SupervisorPaused
+from headway.core.processes import has_ended, name_process
+from headway.journal import log
+from headway.server.accounts.models import Workspace
+from headway.server.accounts.policies import set_policy
+from headway.server.runs import control
+from headway.supervisor import sharing
+from headway.sync import flush, lease
+
+OWNER = "owner@example.com"
+SCRIPT = """
+import os, sys
+from headway import Client, SupervisedRun
+{before}
+sup = Client()
+with SupervisedRun(sup, sup.create_task("Short"), run_id="short") as run:
+    run.tool("shell", lambda command: "ok", "ls")
+    if not os.fork():
+        run.tool("shell", lambda command: "ok", "pwd")
+        sys.exit()
+    os.wait()
+"""
+
+
+def script(before=""):
+    ran = subprocess.run([sys.executable, "-c", SCRIPT.format(before=before)], capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return ran.stderr
+
+
+def hook(event, **fields):
+    payload = json.dumps({"session_id": "s1", "cwd": os.getcwd(), "hook_event_name": event, **fields})
+    command = [sys.executable, "-m", "headway", "hook", "claude"]
+    return subprocess.run(command, input=payload, capture_output=True, text=True, check=True).stdout
+
+
+def kill_background(folder):
+    for pid in wait_for(lambda: lease.local_holders(str(folder))):
+        os.kill(pid, signal.SIGKILL)
+        wait_for(lambda: has_ended(name_process(pid)))  # noqa: B023
+
+
+def test_a_pause_and_a_resume_reach_a_live_agent_with_who_asked(machine, arrived, isolated):
+    run = machine()
+    control.pause(arrived(run), OWNER, "Lunch")
+    assert wait_for(lambda: run._supervisor.state().reason) == f"{OWNER} paused the run: Lunch"
+    row = arrived(run, state="paused")
+    assert len(lease.local_holders(str(isolated / "state"))) == 1  # it is the notifier too
+    kill_background(isolated / "state")
+    control.resume(row, OWNER, "Go on")
+    assert "Go on" in run.wait_for_resume(20).nudge
+    with run._supervisor.journal.reading() as db:
+        assert [(each.type, each.by) for each in log.events(db, run.run_id)][1:] == [
+            ("pause", OWNER),
+            ("resume", OWNER),
+        ]
+
+
+def test_a_new_machine_takes_up_the_policy_in_its_first_run(machine, workspace, arrived):
+    set_policy(workspace, {"mode": "enforce"}, OWNER)
+    run = machine()
+    wait_for(lambda: run._supervisor.policy.mode == "enforce")
+    for edit in range(5):
+        run.report_tests(["a"], ["a"], rev=edit)
+    assert arrived(run, state="paused").mode == "enforce"
+
+
+def test_a_run_goes_only_to_the_destination_that_it_started_with(machine, workspace, api_for, wire, arrived):
+    other = Workspace.objects.create(name="Another team")
+    earlier = machine(client={"url": ""})
+    ours, theirs = machine(), machine(client={"api_key": api_for(other, "agent").secret})
+    SupervisedRun(ours._client, earlier._supervisor.task, run_id=earlier.run_id).finish()
+    for run in (ours, theirs):
+        run.finish()
+    arrived(ours, state="completed")
+    assert wait_for(other.runs.filter(state="completed").first).uid == theirs.run_id
+    assert (workspace.runs.count(), other.runs.count()) == (1, 1)
+    assert not any(earlier.run_id in seen.text for seen in wire.seen)
+
+
+@pytest.mark.parametrize("before", ["", "sys.frozen = True"], ids=["by a process", "by a thread"])
+def test_a_short_script_has_uploaded_everything_when_it_exits(connected, workspace, before):
+    script(f"import headway.sync.flush\nheadway.sync.flush.DEADLINE_SECONDS = 60\n{before}")
+    assert (workspace.runs.get().state, workspace.runs.get().steps) == ("completed", 2)
+
+
+@pytest.mark.parametrize("trouble", ["dead", "hung"])
+def test_an_outage_costs_no_supervision_and_no_event(machine, wire, arrived, trouble, caplog):
+    wire.trouble = trouble
+    run = machine(policy={"mode": "enforce"})
+    wait_for(lambda: wire.seen)
+    for edit in range(5):
+        run.report_tests(["a"], ["a"], rev=edit)
+    with pytest.raises(SupervisorPaused):
+        run.check()
+    flush.flush(run._supervisor.journal, run._client._setup.remote, 0.1)
+    assert "stays in the journal" in caplog.text
+    wire.trouble = None
+    wire.closing.set()
+    assert arrived(run, state="paused").steps == 5
+
+
+def test_a_wrong_key_is_said_once_and_shown_by_doctor(connected, wire, monkeypatch, cli):
+    assert f"{wire.url} accepts the API key" in cli("doctor")[1]
+    monkeypatch.setenv("HEADWAY_API_KEY", "hw_mistyped")
+    said = script(
+        "import headway.sync.flush\nheadway.sync.flush.DEADLINE_SECONDS = 60\nos.fork = lambda: 1\nos.wait = int"
+    )
+    assert said.count("does not accept the API key") == 1
+    status, shown, _ = cli("doctor")
+    assert (status, "does not accept the API key" in shown, "3 events still to upload" in shown) == (1, True, True)
+    assert "does not accept the API key" in hook("SessionStart")
+    assert "API key" not in hook("UserPromptSubmit", prompt="Go on")
+
+
+def test_hooks_sync_with_a_key_that_is_stored_nowhere(user_config, wire, agent, arrived, isolated):
+    user_config.write_text(f'url = "{wire.url}"\napi_key = "{agent.secret}"\n')
+    hook("SessionStart")
+    row = arrived("s1")
+    kill_background(isolated / "state")
+    control.pause(row, OWNER)
+    wait_for(lambda: OWNER in hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}))
+    [pid] = wait_for(
+        lambda: {p for p in lease.local_holders(str(isolated / "state")) if not has_ended(name_process(p))}
+    )
+    places = [*(isolated / "state").rglob("*"), *(isolated / "project").rglob("*")]
+    places += [Path(f"/proc/{pid}/cmdline"), Path(f"/proc/{pid}/environ")]
+    assert not [path for path in places if path.is_file() and agent.secret.encode() in path.read_bytes()]
+
+
+@pytest.fixture
+def model():
+    """`model(run)` makes a call that costs a tenth of a cent."""
+    with MockProvider(Reply(input_tokens=0, output_tokens=100)) as provider:
+        client = OpenAI(base_url=provider.url + "/v1", api_key="made-up")
+
+        def call(run):
+            messages = [{"role": "user", "content": "Hello"}]
+            run.wrap_openai(client).chat.completions.create(model="test", messages=messages, max_tokens=100)
+
+        call.provider = provider
+        yield call
+
+
+PRICED = {"prices": {"test": {"input": 0, "output": 10}}}
+
+
+def calls_until_paused(model, run):
+    for made in range(50):
+        try:
+            model(run)
+        except SupervisorPaused:
+            return made
+    raise AssertionError("it was never paused")
+
+
+@pytest.mark.parametrize("limit", [{"budget_usd": 0.01}, {"max_calls": 10}], ids=["budget", "cap"])
+def test_machines_share_a_keyed_tasks_limit(machine, model, arrived, monkeypatch, limit):
+    monkeypatch.setattr(sharing, "WAIT_SECONDS", 30)
+    # The last machine knows the task by its key alone.
+    runs = [machine(name, key="night", policy=PRICED, **given) for name, given in zip("ab", (limit, {}), strict=True)]
+    model(runs[0])
+    with ThreadPoolExecutor() as pool:
+        assert sum(pool.map(lambda run: calls_until_paused(model, run), runs)) == 9
+    assert len(model.provider.requests) == 10
+    arrived(runs[0], state="paused")
+    more = {"add_usd": 0.002} if "budget_usd" in limit else {"add_calls": 2}
+    control.resume(arrived(runs[1], state="paused"), OWNER, **more)
+    runs[1].wait_for_resume(20)
+    assert calls_until_paused(model, runs[1]) == 2
+
+
+def test_in_an_outage_a_machine_may_use_what_was_left(machine, model, wire, monkeypatch):
+    monkeypatch.setattr(sharing, "WAIT_SECONDS", 30)
+    first, second = (machine(name, key="night", policy=PRICED, budget_usd=0.01) for name in "ab")
+    for _ in range(6):
+        model(first)
+    first._client.close()
+    model(second)
+    monkeypatch.setattr(sharing, "WAIT_SECONDS", 0.2)
+    wire.trouble = "hung"
+    assert calls_until_paused(model, second) == 3
+    with pytest.raises(SupervisorPaused, match="strict_budget is on"):
+        model(machine("b", key="day", policy={**PRICED, "strict_budget": True}, budget_usd=1))
+
+
+def test_calls_that_are_reported_afterwards_are_shared_too(machine, monkeypatch):
+    monkeypatch.setattr(sharing, "WAIT_SECONDS", 30)
+    first, second = (machine(name, key="night", budget_usd=1) for name in "ab")
+    first.record_model_call("test", 1, 1, cost_usd=0.6)
+    first.check()
+    second.record_model_call("test", 1, 1, cost_usd=0.6)
+    with pytest.raises(SupervisorPaused, match=r"\$1\.20 has been spent"):
+        second.check()
+
+
+def work_with_markers(run):
+    """Every text that is private says where it was planted, after MARK."""
+
+    def fail(command):
+        raise RuntimeError("MARK-error")
+
+    with MockProvider(Reply("MARK-reply")) as provider:
+        chat = run.wrap_openai(OpenAI(base_url=provider.url + "/v1", api_key="MARK-provider-key")).chat
+        chat.completions.create(model="gpt-5.4", messages=[{"role": "user", "content": "MARK-prompt"}])
+    run.tool("edit_file", lambda path, new: "MARK-output", "MARK-path.py", "MARK-code", rev="MARK-rev")
+    run.tool("shell", lambda command: "MARK-output", "echo MARK-argument")
+    run.tool("shell", lambda command: "FAILED t.py::test_ID - MARK-assert\n1 failed in 0.1s", "pytest t.py::test_ID")
+    run.report_tests(["test_ID[1]", "b"], ["test_ID[1]"])
+    run.report_tests(["test_ID[1]", "b"], [])
+    with pytest.raises(SupervisorBlocked):
+        run.guard("git push --force origin MARK-denied")
+    run._client.pause(run.run_id, "MARK-note")
+    run._client.resume(run.run_id, "MARK-resume")
+    with pytest.raises(SupervisorPaused):
+        for _ in range(20):
+            with pytest.raises(RuntimeError):
+                run.tool("shell", fail, "make MARK-repeat")
+
+
+@pytest.fixture
+def traffic(machine, isolated, wire, arrived):
+    """All that an agent with these settings sends."""
+
+    def record(**privacy):
+        project = isolated / "MARK-folder" / "shop"
+        (project / ".git").mkdir(parents=True)
+        policy = {"mode": "enforce", "notify.command": "true MARK-command", "guard.blocked_patterns": ["MARK-pattern"]}
+        policy |= {"guard.allow": ["MARK-allow"], "guard.protected_files": ["MARK-file"], "audit.path": "MARK-log"}
+        run = machine(client={"project": project, **privacy}, policy=policy, key="night", budget_usd=5)
+        work_with_markers(run)
+        row = arrived(run, state="paused", halted_for="exact_repeat")
+        wait_for(row.findings.filter(action="pause").exists)
+        assert (row.project, row.overrides.count()) == ("shop", 1)
+        return "\n".join(seen.text for seen in wire.seen)
+
+    return record
+
+
+def test_no_marker_leaves_the_machine_by_any_door_or_comes_back_in_an_alert(
+    traffic, served, workspace, wire, connected, headway, arrived
+):
+    workspace.channels.create(kind="email", address="oncall@example.com", name="oncall@example.com")
+    hook("UserPromptSubmit", prompt="MARK-prompt")
+    hook("PreToolUse", tool_name="Bash", tool_input={"command": "git push --force origin MARK-denied"})
+    hook("PostToolUseFailure", tool_name="Bash", tool_input={"command": "make MARK"}, error="Exit code 2\nError: MARK")
+    headway("watch", "--", "echo", "MARK-argument")
+    assert "test_ID" in traffic()
+    arrived("s1", steps=3)
+    assert workspace.runs.get(agent="watch").title == "echo"
+    letters = wait_for(lambda: served[1].letters)
+    assert "MARK" not in "".join([*(seen.text for seen in wire.seen), *map(str, letters)])
+
+
+def test_share_previews_adds_commands_errors_and_notes_but_no_prompt_code_or_setting(traffic):
+    sent = traffic(share_previews=True)
+    shown = {word.partition("-")[2] for word in re.findall(r"MARK-[a-z]+", sent)} - {"assert"}
+    assert shown == {"path", "argument", "denied", "note", "resume", "repeat", "error"}
+
+
+def test_hash_test_ids_hides_them_wherever_they_stand(traffic, workspace):
+    assert "test_ID" not in traffic(hash_test_ids=True, share_previews=True)
+    results = [tests for row in workspace.runs.get().events.order_by("seq") if (tests := row.as_core().tests)]
+    assert results[1].failing == results[2].fixed != ()
