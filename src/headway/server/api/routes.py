@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, UnreadablePostError
-from django.urls import path, re_path
+from django.urls import URLPattern, URLResolver, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
@@ -92,4 +92,4 @@ def _unknown(request: HttpRequest) -> HttpResponse:
     return refusal(404, "no such route; /api/v1/openapi.json lists them")
 
 
-urlpatterns = [re_path(r"^$", _unknown), path("", api.urls), re_path("", _unknown)]
+urlpatterns: list[URLPattern | URLResolver] = [re_path(r"^$", _unknown), path("", api.urls), re_path("", _unknown)]
