@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-postgres test-browser test-hosts controls lint bench
+.PHONY: demo test test-postgres test-package drill test-browser test-hosts controls lint bench
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -17,6 +17,14 @@ test: $(READY)
 
 test-postgres: $(READY)
 	$(BIN)/python scripts/postgres.py $(BIN)/pytest --quiet --numprocesses auto tests/server
+
+# A wheel and a git install, each in clean environments outside the checkout.
+test-package: $(READY)
+	$(BIN)/pytest --quiet tests_package
+
+# Two replicas under load; one is killed and Postgres crashes. With ARGS=--lossy it must fail.
+drill: $(READY)
+	$(BIN)/python -m drill $(ARGS)
 
 # The invoice agent's known-outcome controls. ARGS=--gemini adds tasks on the real model.
 controls: $(READY)

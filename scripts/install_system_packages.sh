@@ -9,6 +9,7 @@ need make make
 need git git
 need ps procps
 need unshare util-linux
+need ip iproute2
 need npm npm
 command -v google-chrome >/dev/null || need chromium chromium
 compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || need initdb postgresql
