@@ -26,6 +26,7 @@ _SECRETS = (
     (("mysql", "mariadb"), rf"(\s-p){_VALUE}"),
     (("sshpass", " login"), rf"((?:sshpass|\slogin)\s(?:.{{0,80}}?\s)?-p\s*){_VALUE}"),
     (("redis-cli",), rf"(\s-a\s+){_VALUE}"),
+    (("hw_",), r"()\bhw_[\w-]{40,}"),  # a key to a Headway service
     (("hooks.slack",), r"(hooks\.slack[\w.-]*/)\S+"),
     (
         ("sk-", "k_live", "k_test", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xox", "hf_", "npm_"),

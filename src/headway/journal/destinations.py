@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from math import inf
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
@@ -44,12 +45,19 @@ def advance(db: Connection, destination: str, **changes: Any) -> None:
     _set(db, name, _get(db, name) | changes)
 
 
-def has_unsent(db: Connection, destination: str) -> bool:
+def last_seq(db: Connection) -> int:
+    return int(db.execute("SELECT max(seq) FROM events").fetchone()[0] or 0)
+
+
+def has_unsent(db: Connection, destination: str, up_to_seq: float = inf, up_to_time: float = inf) -> bool:
     done = progress(db, destination)
-    query = """SELECT 1 FROM events CROSS JOIN runs ON runs.id = run_id WHERE seq > ?1 AND destination = ?3
-        UNION ALL SELECT 1 FROM findings CROSS JOIN runs ON runs.id = run_id WHERE findings.id > ?2 AND destination = ?3
-        UNION ALL SELECT 1 FROM shared_calls WHERE sent IS NOT NULL AND destination = ?3 LIMIT 1"""
-    return bool(done.acks or db.execute(query, (done.event, done.finding, destination)).fetchone())
+    query = """SELECT 1 FROM events CROSS JOIN runs ON runs.id = run_id
+            WHERE seq > ?2 AND seq <= ?4 AND destination = ?1
+        UNION ALL SELECT 1 FROM findings CROSS JOIN runs ON runs.id = run_id
+            WHERE findings.id > ?3 AND at <= ?5 AND destination = ?1
+        UNION ALL SELECT 1 FROM shared_calls WHERE sent IS NOT NULL AND at <= ?5 AND destination = ?1 LIMIT 1"""
+    values = destination, done.event, done.finding, up_to_seq, up_to_time
+    return bool(done.acks or db.execute(query, values).fetchone())
 
 
 def unsent_events(db: Connection) -> dict[str, int]:

@@ -15,6 +15,7 @@ from headway.sync import Remote, ensure_background
 
 DEADLINE_SECONDS = 5.0
 _LOOK_EVERY = 0.02
+_ROUNDING = 0.001  # of the times in events
 
 _at_exit: dict[tuple[str | None, str], tuple[Journal, Remote]] = {}
 
@@ -25,12 +26,14 @@ def flush_at_exit(journal: Journal, remote: Remote) -> None:
 
 def flush(journal: Journal, remote: Remote, seconds: float = DEADLINE_SECONDS) -> None:
     """Returns sooner if all is sent, or if the service is seen to be away. A mistaken URL or key is said."""
-    began = time.time()
+    began, last = time.time(), 0
     deadline = time.monotonic() + seconds
     with suppress(JournalError):
         while journal.exists():
             with journal.reading() as db:
-                done, has_unsent = destinations.progress(db, remote.id), destinations.has_unsent(db, remote.id)
+                last = last or destinations.last_seq(db)  # what other agents add meanwhile is not waited for
+                done = destinations.progress(db, remote.id)
+                has_unsent = destinations.has_unsent(db, remote.id, last, began + _ROUNDING)
             if not has_unsent:
                 return
             ensure_background(journal, None, remote)

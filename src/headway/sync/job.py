@@ -4,6 +4,7 @@ import time
 from abc import ABC, abstractmethod
 from sqlite3 import Connection
 
+from headway.core.errors import JournalError
 from headway.core.processes import this_process
 from headway.journal import Journal
 from headway.sync import lease
@@ -11,10 +12,19 @@ from headway.sync import lease
 _MOST_FAULTS = 5
 
 
+class _ExistingJournal(Journal):
+    """A request may be under way when the state folder is deleted, and its answer must not bring the folder back."""
+
+    def _open(self) -> Connection:
+        if not self.exists():
+            raise JournalError("the journal has been deleted")
+        return super()._open()
+
+
 class Job(ABC):
     def __init__(self, folder: str, token: str, name: str) -> None:
         self._folder, self._token, self._name = folder, token, name
-        self._journal = Journal(folder)
+        self._journal = _ExistingJournal(folder)
 
     def run(self) -> None:
         for attempt in range(1, _MOST_FAULTS + 1):
@@ -26,13 +36,14 @@ class Job(ABC):
                     self._work()
                 return
             except Exception as fault:
+                if not self._journal.exists():
+                    return
                 self._report(f"{type(fault).__name__}: {fault}")
                 time.sleep(attempt)
         if self.is_elected():
             lease.write(self._folder, self._token, job=self._name)
 
     def is_elected(self) -> bool:
-        # Asked before each use of the journal, which would bring a deleted one back.
         return self._journal.exists() and lease.renew(self._folder, self._token, self._name)
 
     def _leave(self) -> bool:

@@ -93,7 +93,7 @@ class Outbox:
             events.append((seq, run_id, record))
             run_ids.add(run_id)
             size, refusals = size + len(text) + len(run_id), refusals + bool(record.get("denied"))
-        return events, max(after, db.execute("SELECT max(seq) FROM events").fetchone()[0] or 0), True
+        return events, max(after, destinations.last_seq(db)), True
 
     def _findings(self, db: Connection, after: int, most: int) -> tuple[list[Item], int, bool]:
         query = f"""SELECT findings.* FROM findings CROSS JOIN runs ON runs.id = run_id

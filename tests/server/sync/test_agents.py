@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from headway.journal import log
 from headway.server.accounts.models import Workspace
 from headway.server.accounts.policies import set_policy
 from headway.server.runs import control
+from headway.server.startup import free_port
 from headway.supervisor import sharing
 from headway.sync import flush, lease
 
@@ -129,9 +131,19 @@ def test_a_wrong_key_is_said_once_and_shown_by_doctor(connected, wire, monkeypat
     assert "API key" not in hook("UserPromptSubmit", prompt="Go on")
 
 
+def test_the_process_leaves_when_all_is_sent_or_its_journal_is_deleted(machine, wire, isolated, arrived):
+    machine("a").finish()
+    arrived(machine("b"))
+    holders = [name_process(pid) for name in "ab" for pid in lease.local_holders(str(isolated / f"state{name}"))]
+    shutil.rmtree(isolated / "stateb")
+    wait_for(lambda: holders and all(map(has_ended, holders)))
+    assert not (isolated / "stateb").exists()
+
+
 def test_hooks_sync_with_a_key_that_is_stored_nowhere(user_config, wire, agent, arrived, isolated):
     user_config.write_text(f'url = "{wire.url}"\napi_key = "{agent.secret}"\n')
     hook("SessionStart")
+    hook("PreToolUse", tool_name="Bash", tool_input={"command": f"git push --force origin {agent.secret}"})
     row = arrived("s1")
     kill_background(isolated / "state")
     control.pause(row, OWNER)
@@ -234,6 +246,19 @@ def work_with_markers(run):
                 run.tool("shell", fail, "make MARK-repeat")
 
 
+def through_the_proxy(prompt):
+    with MockProvider(Reply("MARK-reply")) as provider:
+        port = free_port("127.0.0.1", 0)
+        command = [sys.executable, "-m", "headway", "proxy", "--upstream", provider.url, "--port", str(port)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as proxy:
+            try:
+                proxy.stdout.readline()  # it is listening
+                chat = OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="MARK-provider-key").chat
+                chat.completions.create(model="gpt-5.4", messages=[{"role": "user", "content": prompt}])
+            finally:
+                proxy.terminate()
+
+
 @pytest.fixture
 def traffic(machine, isolated, wire, arrived):
     """All that an agent with these settings sends."""
@@ -261,9 +286,11 @@ def test_no_marker_leaves_the_machine_by_any_door_or_comes_back_in_an_alert(
     hook("PreToolUse", tool_name="Bash", tool_input={"command": "git push --force origin MARK-denied"})
     hook("PostToolUseFailure", tool_name="Bash", tool_input={"command": "make MARK"}, error="Exit code 2\nError: MARK")
     headway("watch", "--", "echo", "MARK-argument")
+    through_the_proxy("MARK-prompt")
     assert "test_ID" in traffic()
     arrived("s1", steps=3)
     assert workspace.runs.get(agent="watch").title == "echo"
+    wait_for(workspace.runs.filter(agent="proxy", model_calls=1).exists)
     letters = wait_for(lambda: served[1].letters)
     assert "MARK" not in "".join([*(seen.text for seen in wire.seen), *map(str, letters)])
 
