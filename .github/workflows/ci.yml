@@ -24,7 +24,7 @@ jobs:
         targets: [test, test-postgres, test-package]
         include:
           - python: "3.11"
-            targets: lint controls test-hosts
+            targets: lint controls test-hosts test-browser
     steps:
       - uses: actions/checkout@v5
         with:
