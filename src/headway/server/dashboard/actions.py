@@ -19,6 +19,7 @@ from headway.server.dashboard.access import MemberRequest, member_required
 from headway.server.dashboard.models import FEEDBACK
 from headway.server.dashboard.run_page import find_run
 from headway.server.runs import control
+from headway.server.runs.locking import writing
 from headway.server.runs.models import Finding, OverrideRequest
 
 
@@ -61,7 +62,7 @@ def override(request: MemberRequest, pk: int) -> HttpResponse:
 def feedback(request: MemberRequest, pk: int) -> HttpResponse:
     """Giving the same mark again takes it back."""
     finding = get_object_or_404(Finding, run__workspace=request.workspace, pk=pk)
-    with _refusal_shown(request):
+    with _refusal_shown(request), writing(request.workspace.pk):
         mark = one_of(*FEEDBACK)(request.POST.get("feedback"), "the mark")
         finding.feedback, finding.feedback_by = ("", "") if finding.feedback == mark else (mark, request.user.email)
         finding.save(update_fields=("feedback", "feedback_by"))
