@@ -47,8 +47,12 @@ def test_a_name_is_parted_from_its_file_but_not_inside_its_parameters():
 def test_a_large_grid_says_what_it_leaves_out():
     figure = page(*[attempt(*(f"test_{number}" for number in range(25)))] * 40).one(".attempts")
     assert len(figure.one("tbody").all("i")) == 10 * 14
-    assert "The last 14 of 40 test runs" in figure.text
+    assert "Test runs 27 to 40 of 40" in figure.text
     assert "15 more tests" in figure.text
+
+
+def test_attempts_that_name_no_test_do_not_push_out_those_that_do():
+    assert grid(attempt("a"), attempt("a"), *[attempt(failed=9)] * 20) == [("a", "Never seen passing", ["failed"] * 2)]
 
 
 def test_there_is_no_grid_without_two_attempts_and_a_named_failure():

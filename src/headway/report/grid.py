@@ -32,8 +32,11 @@ def render_grid(story: Story) -> str:
     tests = sorted(
         histories, key=lambda test: (order.index(fates[test]), -max(histories[test]), -len(histories[test]), test)
     )
-    columns = range(max(len(attempts) - _MAX_ATTEMPTS, 0), len(attempts))
-    cells = {test: _cells(histories[test], attempts)[columns.start :] for test in tests[:_MAX_TESTS]}
+    cells = {test: _cells(histories[test], attempts) for test in tests[:_MAX_TESTS]}
+    # Later attempts that say nothing of these tests must not push out those that do.
+    end = 1 + max(place for row in cells.values() for place, cell in enumerate(row) if cell != _UNSEEN)
+    columns = range(max(end - _MAX_ATTEMPTS, 0), end)
+    cells = {test: row[columns.start : end] for test, row in cells.items()}
 
     head = "".join(f'<th scope="col">{attempts[column][0].step}</th>' for column in columns)
     rows = "".join(
@@ -43,8 +46,8 @@ def render_grid(story: Story) -> str:
     totals = "".join(f"<td>{attempts[column][1].failed:,}</td>" for column in columns)
     used = {cell for row in cells.values() for cell in row}
     notes = [f"<span>{_mark(cell)}{name}</span>" for cell, (_, name) in _CELLS.items() if cell in used]
-    if columns.start:
-        notes.append(f"<span>The last {len(columns)} of {len(attempts):,} test runs</span>")
+    if len(columns) < len(attempts):
+        notes.append(f"<span>Test runs {columns.start + 1:,} to {end:,} of {len(attempts):,}</span>")
     if len(tests) > _MAX_TESTS:
         notes.append(f"<span>Not listed: {counted(len(tests) - _MAX_TESTS, 'more test')}, none worse off</span>")
     return (

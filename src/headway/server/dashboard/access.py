@@ -5,10 +5,12 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
 from headway.server.accounts.models import OWNER, Membership, User, Workspace
+from headway.server.runs.models import Run
 
 _View = Callable[..., HttpResponseBase]
 
@@ -57,6 +59,11 @@ def enter_workspace(request: MemberRequest) -> bool:
     if membership:
         request.membership, request.workspace = membership, membership.workspace
     return membership is not None
+
+
+def our_runs(request: MemberRequest) -> QuerySet[Run]:
+    """Those of all the user's workspaces, since an alert's link or an open tab may be about any of them."""
+    return Run.objects.filter(workspace__memberships__user=request.user)
 
 
 def problem(request: HttpRequest, status: int, heading: str, advice: str) -> HttpResponseBase:

@@ -15,7 +15,7 @@ from headway.core.money import MAX_USD
 from headway.core.policy import MAX_CALLS
 from headway.core.settings import one_of
 from headway.journal.control import MAX_REASON_LENGTH
-from headway.server.dashboard.access import MemberRequest, member_required
+from headway.server.dashboard.access import MemberRequest, member_required, our_runs
 from headway.server.dashboard.models import FEEDBACK
 from headway.server.dashboard.run_page import find_run
 from headway.server.runs import control
@@ -50,7 +50,7 @@ def command(request: MemberRequest, pk: int, kind: str) -> HttpResponse:
 @require_POST
 @member_required
 def override(request: MemberRequest, pk: int) -> HttpResponse:
-    asked = get_object_or_404(OverrideRequest, run__workspace=request.workspace, pk=pk)
+    asked = get_object_or_404(OverrideRequest, run__in=our_runs(request), pk=pk)
     with _refusal_shown(request):
         is_approved = one_of("approve", "refuse")(request.POST.get("answer"), "the answer") == "approve"
         (control.grant_override if is_approved else control.refuse_override)(asked, request.user.email)
@@ -61,8 +61,8 @@ def override(request: MemberRequest, pk: int) -> HttpResponse:
 @member_required
 def feedback(request: MemberRequest, pk: int) -> HttpResponse:
     """Giving the same mark again takes it back."""
-    finding = get_object_or_404(Finding, run__workspace=request.workspace, pk=pk)
-    with _refusal_shown(request), writing(request.workspace.pk):
+    finding = get_object_or_404(Finding, run__in=our_runs(request), pk=pk)
+    with _refusal_shown(request), writing(finding.run.workspace_id):
         mark = one_of(*FEEDBACK)(request.POST.get("feedback"), "the mark")
         finding.feedback, finding.feedback_by = ("", "") if finding.feedback == mark else (mark, request.user.email)
         finding.save(update_fields=("feedback", "feedback_by"))

@@ -1,5 +1,6 @@
 """`headway ui`: the service for one person, in one process, with this machine's journal linked to it."""
 
+import getpass
 import logging
 import threading
 from collections.abc import Callable
@@ -98,10 +99,18 @@ def _prepare() -> tuple[Workspace, str]:
     """The one workspace, and a key for the link that is never written down."""
     workspace = Workspace.objects.first() or Workspace.objects.create(name="This machine")
     if not workspace.memberships.exists():
-        workspace.memberships.create(user=User.objects.create_user("you"), role=OWNER)
+        workspace.memberships.create(user=User.objects.create_user(_login_name()), role=OWNER)
     workspace.keys.all().delete()
     # An operator's key, so that `headway resume` can lift a pause that was asked for here.
     return workspace, create_key(workspace, "this machine", OPERATOR)[1]
+
+
+def _login_name() -> str:
+    """It signs what the buttons do."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "a person"
 
 
 def _do_chores(journal: Journal, stop: threading.Event) -> None:

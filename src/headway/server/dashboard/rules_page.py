@@ -61,6 +61,8 @@ def _save(request: MemberRequest, form: PolicyForm) -> None:
     if request.membership.role != OWNER:
         raise InputError("Nothing was saved. Only an owner of the workspace can change its rules.")
     workspace = request.workspace
+    if workspace.pk != form.cleaned_data["workspace"]:
+        raise InputError("Nothing was saved: you have moved to another workspace meanwhile. Open Rules again.")
     with writing(workspace.pk):
         workspace.refresh_from_db()
         if workspace.policy_version != form.cleaned_data["version"]:

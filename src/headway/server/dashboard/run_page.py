@@ -26,7 +26,7 @@ from headway.report.sentences import cost_text
 from headway.report.summary import render_findings
 from headway.report.timeline import render_timeline
 from headway.report.verdict import verdict
-from headway.server.dashboard.access import MemberRequest, member_required
+from headway.server.dashboard.access import MemberRequest, enter_workspace, member_required, our_runs
 from headway.server.dashboard.excerpts import load_excerpt
 from headway.server.dashboard.live import render_live, shown_version
 from headway.server.dashboard.models import FEEDBACK
@@ -41,7 +41,9 @@ _MAX_EVENTS_IN_REPORT = 200_000
 
 
 def find_run(request: MemberRequest, pk: int) -> Run:
-    return get_object_or_404(request.workspace.runs.select_related("task", "parent", "finding", "journal"), pk=pk)
+    return get_object_or_404(
+        our_runs(request).select_related("workspace", "task", "parent", "finding", "journal"), pk=pk
+    )
 
 
 @require_safe
@@ -51,6 +53,9 @@ def run(request: MemberRequest, pk: int) -> HttpResponse:
     version = _version(found)
     if shown_version(request) == version:
         return HttpResponse(status=204)
+    if found.workspace != request.workspace and shown_version(request) is None:
+        request.session["workspace"] = found.workspace_id
+        enter_workspace(request)
     members = family(found)
     blocked = found.overrides.order_by("-at")
     context = {
@@ -64,7 +69,7 @@ def run(request: MemberRequest, pk: int) -> HttpResponse:
         "waiting": blocked.filter(state=WAITING)[:_MAX_ASKED] if found.state in (RUNNING, PAUSED) else (),
         "commands": found.commands.order_by("-pk")[:_MAX_LISTED],
         "missed": found.missed_loops.order_by("-pk")[:_MAX_LISTED],
-        **_controls(request, found),
+        **_controls(found),
         **_account(request, found, members[1:]),
     }
     return render_live(request, "dashboard/run.html", context)
@@ -119,14 +124,14 @@ def _account(request: MemberRequest, run: Run, below: list[Run]) -> dict[str, An
     }
 
 
-def _controls(request: MemberRequest, run: Run) -> dict[str, Any]:
+def _controls(run: Run) -> dict[str, Any]:
     """What can be asked of the run, going by what has been asked already."""
     pending = run.commands.filter(state=PENDING).exclude(kind=ADD).order_by("pk")
     is_live = run.state in (RUNNING, PAUSED) and run.held != STOPPED
     is_paused = is_live and (run.held or run.state) == PAUSED
     is_resuming = not run.held and any(command.kind == RESUME for command in pending)
     parent = run.parent if run.parent and is_paused and (run.parent.held or run.parent.state) == PAUSED else None
-    own = {limit.rule: limit for limit in limits(request.workspace, run.task)}
+    own = {limit.rule: limit for limit in limits(run.workspace, run.task)}
     rules = {*own, run.halted_for}
     return {
         "pending": pending,
