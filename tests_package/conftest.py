@@ -48,7 +48,9 @@ def wheel(repository, tmp_path_factory):
 
 @pytest.fixture(scope="session", params=["wheel", "git"])
 def source(request, repository):
-    return request.getfixturevalue("wheel").as_uri() if request.param == "wheel" else f"git+{repository.as_uri()}"
+    if request.param == "wheel":
+        return request.getfixturevalue("wheel").as_uri()
+    return repository.as_uri().replace("file://", "git+file://localhost")  # an older pip wants a host
 
 
 def _install(folder, requirement):

@@ -68,7 +68,7 @@ def test_the_installed_hook_passes_one_call_and_refuses_another(bare):
         return bare.output("sh", "-c", line, input=json.dumps(payload))
 
     assert "deny" not in answer("ls")
-    assert json.loads(answer("git reset --hard"))["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert json.loads(answer("git push --force origin main"))["hookSpecificOutput"]["permissionDecision"] == "deny"
     assert "claude" in bare.output("headway", "runs", "--json")
 
 
