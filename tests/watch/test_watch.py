@@ -371,5 +371,5 @@ def test_without_proc_the_tree_is_found_by_ps(start, monkeypatch):
     monkeypatch.setattr(tree, "_processes", tree._from_ps)
     process = start(command=["sh", "-c", "(sleep 60 & echo $! > orphan); sleep 60 & echo $! > child; wait"])
     family = [named_in("orphan"), named_in("child")]
-    tree.Tree(process.pid, process.pid, lambda: None).end()
+    tree.Tree(process.pid, process.pid, set).end()
     assert all(map(has_ended, family))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from math import inf
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from headway.core.settings import layered
 
 # Stands for `headway ui`, whose policy is for every run on the machine.
 THIS_MACHINE = "this machine"
+_ALL = float("inf")
 
 
 class Progress(NamedTuple):
@@ -49,7 +49,7 @@ def last_seq(db: Connection) -> int:
     return int(db.execute("SELECT max(seq) FROM events").fetchone()[0] or 0)
 
 
-def has_unsent(db: Connection, destination: str, up_to_seq: float = inf, up_to_time: float = inf) -> bool:
+def has_unsent(db: Connection, destination: str, up_to_seq: float = _ALL, up_to_time: float = _ALL) -> bool:
     done = progress(db, destination)
     query = """SELECT 1 FROM events CROSS JOIN runs ON runs.id = run_id
             WHERE seq > ?2 AND seq <= ?4 AND destination = ?1

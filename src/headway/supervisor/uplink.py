@@ -3,7 +3,6 @@
 import sqlite3
 import time
 from contextlib import suppress
-from math import inf
 from time import monotonic
 
 from headway.core import faults
@@ -24,7 +23,7 @@ class Uplink:
         self.remote = remote
         self.mistake = ""  # what is wrong with the URL or the key
         self.is_in_agent = False  # this process is the agent, and not a hook
-        self._look_at = self._tend_at = 0.0 if self._journal.folder else inf
+        self._look_at = self._tend_at = 0.0 if self._journal.folder else float("inf")
 
     def look(self) -> None:
         """Call it before the run's policy is used."""
