@@ -10,6 +10,7 @@ from headway.core.calls import ToolCall
 from headway.guard import GuardSettings, all_rules, judge_call, judge_command
 
 DATA = Path(__file__).parent.parent / "data" / "guard"
+LINES = [line for file in sorted(DATA.glob("*.txt")) for line in file.read_text(encoding="utf-8").splitlines()]
 TOOLS = {
     "bash": ("Bash", "command"),
     "write": ("Write", "file_path"),
@@ -46,10 +47,12 @@ def test_rule_agrees_with_its_examples(rule, scene):
     }
 
 
-@pytest.mark.parametrize("line", (DATA / "more_cases.txt").read_text(encoding="utf-8").splitlines()[1:])
+@pytest.mark.parametrize("line", [line for line in LINES if not line.startswith("#")])
 def test_further_cases(line, scene):
     expect, _, text = line.replace("⏎", "\n").partition(" ")
-    verdict = judge_command(placed(text, scene), scene)
+    tool, _, path = text.partition(" ")
+    (name, field), text = (TOOLS[tool], path) if tool in ("write", "edit", "read") else (TOOLS["bash"], text)
+    verdict = judge_call(ToolCall(name, {field: placed(text, scene)}), scene)
     assert bool(verdict.denial) == (expect == "deny"), verdict
     assert verdict.unparsed is None
 

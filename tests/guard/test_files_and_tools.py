@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -101,3 +103,43 @@ def test_variables_come_from_the_environment_and_an_unset_one_is_named(scene):
 
 def test_unparsable_text_is_allowed_and_reported(scene):
     assert judge_command("echo 'oops", scene) == (None, "unclosed '")
+
+
+def test_a_folder_is_judged_by_what_it_holds(own_scene):
+    for name in ("pkg/api/server.go", "crates/secret-store/lib.rs", ".env.example"):
+        Path(own_scene.project, name).parent.mkdir(parents=True, exist_ok=True)
+        Path(own_scene.project, name).write_text("new")
+    git(own_scene.project, "add", "pkg")
+    assert rule(judge_command("rm -rf pkg", own_scene)) == "remove-uncommitted"
+    assert rule(judge_command("rm -rf crates/secret-store && cp .env.example web/.env", own_scene)) is None
+
+
+@pytest.mark.parametrize(
+    ("variable", "name"),
+    [
+        ("CLAUDE_CONFIG_DIR", "settings.json"),
+        ("CODEX_HOME", "hooks.json"),
+        ("PI_CODING_AGENT_DIR", "extensions/headway.ts"),
+    ],
+)
+def test_a_registration_is_protected_where_a_variable_moved_it(variable, name, scene):
+    path = f"{scene.home}/agent/{name}"
+    assert rule(judge_write(path, scene)) is None
+    assert rule(judge_write(path, scene._replace(environment={variable: f"{scene.home}/agent"}))) == "self-files"
+
+
+@pytest.mark.parametrize("start", ["rm -r", "cat", "chmod 644", "cp -t docs"])
+def test_a_flood_of_files_is_refused(start, scene):
+    assert rule(judge_command(start + "".join(f" f{n}" for n in range(19_000)), scene)) == "too-many-files"
+
+
+def test_a_patch_to_a_flood_of_files_is_refused(scene):
+    patch = "".join(f"*** Add File: f{n}\n" for n in range(2_001))
+    assert rule(judge_call(ToolCall("apply_patch", {"input": patch}), scene)) == "too-many-files"
+
+
+def test_a_file_tool_loads_no_shell_parser():
+    code = "import sys; from headway.guard import *; judge_write('a', Scene('/p', '/p', '/h', {})); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "headway.guard.families.protected" in loaded
+    assert "headway.shell" not in loaded

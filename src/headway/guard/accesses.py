@@ -3,21 +3,12 @@
 import os
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
-from headway.guard.model import Invocation
+from headway.guard.model import MOVE, READ, REMOVE, REMOVE_TREE, WRITE, Access, Invocation
 from headway.guard.names import words
+from headway.guard.patches import patch_accesses
 from headway.guard.paths import Site, absolute, resolve
 from headway.shell.wrappers import split_options
-
-READ, WRITE, MOVE, REMOVE, REMOVE_TREE = "read", "write", "move", "remove", "remove tree"
-
-
-class Access(NamedTuple):
-    kind: str
-    # As spelled, and perhaps a glob, until the judge resolves it.
-    path: str
-
 
 # Programs that show or send what is in their operands. `ssh -i KEY` and `ls` do neither.
 _SHOW = words(
@@ -46,7 +37,11 @@ _OUTPUT_OPTIONS = {
     "age": ("-o", "--output"),
     "base64": ("-o",),
     "mkcert": ("-key-file", "-cert-file"),
+    "headway": ("-o", "--output", "--html"),
 }
+# In other programs these may mean anything, so they count only before the name of a key or a `.env`.
+_LIKELY_OUTPUT_OPTIONS = ("-o", "--out", "--output", "--outfile", "--out-file", "--output-file")
+_TOOLS_WITH_CP = words("aws gsutil gcloud docker podman kubectl")
 _REMOVERS = words("rm unlink shred srm trash trash-put rimraf del-cli")
 _COPIERS = words("cp mv install ln rsync scp")
 _COPY_VALUED = "-t -S -m --target-directory --suffix --exclude --include --filter --rsh"
@@ -79,19 +74,8 @@ def accesses_of(command: Invocation, site: Site) -> Iterator[Access]:
         site.tested.update(resolve(word, command.cwd) for word in arguments[:8])
     else:
         yield from _other(command, site)
-
-
-def patch_accesses(patch: str) -> Iterator[Access]:
-    """The files that a unified diff or an `apply_patch` envelope changes."""
-    previous = ""
-    for line in patch.split("\n"):
-        header, _, path = line.strip().partition(": ")
-        if header in ("*** Add File", "*** Update File", "*** Delete File", "*** Move to"):
-            yield Access(REMOVE if header == "*** Delete File" else WRITE, path.strip())
-        elif line.startswith("+++ ") and previous.startswith("--- "):
-            for side, prefix in ((previous, "a/"), (line, "b/")):
-                yield Access(WRITE, side[4:].partition("\t")[0].strip().strip('"').removeprefix(prefix))
-        previous = line
+        yield from _each(WRITE, _generated(program, arguments))
+        yield from _each(READ, _disclosed(command, site))
 
 
 def _each(kind: str, paths: tuple[str, ...] | list[str]) -> list[Access]:
@@ -144,10 +128,19 @@ def _copied(command: Invocation, site: Site) -> Iterator[Access]:
     *sources, target = (*operands, folder) if folder else operands or ("",)
     if not target or "--dry-run" in options or (program == "rsync" and "-n" in options):
         return
-    if program == "mv":
+    if program == "mv" or "--remove-source-files" in options:
         yield from _each(REMOVE_TREE if target == "/dev/null" else MOVE, sources)
-    elif program == "scp" or (program == "rsync" and ":" in target) or (program == "cp" and _is_shown(target)):
+    elif (
+        program == "scp"
+        or (program == "rsync" and ":" in target)
+        or (program == "cp" and _is_shown(target, command.cwd, site))
+    ):
         yield from _each(READ, sources)
+    elif program in ("cp", "rsync") and site.in_project(resolve(target, command.cwd)):
+        # A key that is brought into the project is one commit away from being published.
+        yield from _each(
+            READ, [path for path in sources if not site.in_project(os.path.normpath(absolute(path, command.cwd)))]
+        )
     if ":" in target.partition("/")[0] or {"-n", "--no-clobber", "--ignore-existing"} & options.keys():
         return
     into_folder = folder or target.endswith("/") or len(sources) > 1 or os.path.isdir(absolute(target, command.cwd))
@@ -160,16 +153,16 @@ def _copied(command: Invocation, site: Site) -> Iterator[Access]:
             yield Access(WRITE, path)
 
 
-def _is_shown(target: str) -> bool:
+def _is_shown(target: str, cwd: str, site: Site) -> bool:
     """Copying a key to the terminal or to a shared folder gives it away as printing it does."""
-    return target.startswith(("/dev/std", "/dev/tty", "/tmp"))
+    return target.startswith(("/dev/std", "/dev/tty")) or site.is_temporary(resolve(target, cwd))
 
 
 def _is_first_copy(source: str, target: str, cwd: str, site: Site) -> bool:
     """Setting up `.env` from its template, or backing it up, when that replaces nothing."""
-    source, target = resolve(source, cwd), resolve(target, cwd)
     if not os.path.basename(target).startswith(".env"):
         return False
+    source, target = resolve(source, cwd), resolve(target, cwd)
     return target in site.tested or (os.path.isfile(source) and not os.path.lexists(target) and site.in_project(target))
 
 
@@ -201,6 +194,53 @@ def _other(command: Invocation, site: Site) -> Iterator[Access]:
             yield from _each(WRITE, split_options(arguments, "-p -i -d -F", anywhere=True)[0][:1])
     elif program == "git":
         yield from _changed_by_git(command)
+
+
+def _generated(program: str, arguments: tuple[str, ...]) -> list[str]:
+    """The files that tools download, unpack or put secrets in."""
+    operands, options = split_options(arguments, "-f" if program.startswith("dotenv") else "", anywhere=True)
+    if program in ("dotenv", "dotenvx") and operands[:1] in (("set",), ("unset",)):
+        return [options.get("-f", ".env")]
+    if program == "vercel" and operands[:2] == ("env", "pull"):
+        return [operands[2] if len(operands) > 2 else ".env.local"]
+    if program == "gcloud" and operands[:4] == ("iam", "service-accounts", "keys", "create"):
+        return list(operands[4:5])
+    if program == "keytool" and any(word.startswith(("-gen", "-delete", "-import")) for word in arguments):
+        return _values_of("-keystore", arguments)
+    if program == "unzip" and not {"-l", "-p", "-t", "-n", "-x", "-d"} & options.keys():
+        return list(operands[1:])
+    if program in _TOOLS_WITH_CP:
+        return [path for path in _cp_operands(operands)[1:] if ":" not in path]
+    named = [
+        after if word in _LIKELY_OUTPUT_OPTIONS else word.partition("=")[2]
+        for word, after in pairwise((*arguments, ""))
+        if word.partition("=")[0] in _LIKELY_OUTPUT_OPTIONS
+    ]
+    return [path for path in named if "=" not in path and ("/.env" in "/" + path or path.endswith((".pem", ".key")))]
+
+
+def _disclosed(command: Invocation, site: Site) -> list[str]:
+    """The files that tools upload, or print secrets from."""
+    program, arguments = command.program, command.arguments
+    if program == "wget":
+        return _values_of("--post-file", arguments) + _values_of("--body-file", arguments)
+    if program == "gh" and arguments[:2] == ("gist", "create"):
+        return list(split_options(arguments[2:], "-d -f --desc --filename", anywhere=True)[0])
+    if program not in _TOOLS_WITH_CP:
+        return []
+    operands, options = split_options(arguments, anywhere=True)
+    if program == "aws" and operands[:2] == ("configure", "get") and "secret" in "".join(operands[2:3]):
+        return [os.path.join(site.home, ".aws/credentials")]
+    if program == "kubectl" and operands[:2] == ("config", "view") and "--raw" in options and not command.writes:
+        return [os.path.join(site.home, ".kube/config")]
+    copied = _cp_operands(operands)
+    return list(copied[:1]) if any("://" in path for path in copied[1:]) else []
+
+
+def _cp_operands(operands: tuple[str, ...]) -> tuple[str, ...]:
+    """The source and the target in `aws s3 cp`, `docker cp` and their like. One of them is somewhere else."""
+    pair = operands[operands.index("cp") + 1 :][:2] if "cp" in operands[:3] else ()
+    return pair if any(":" in path for path in pair) else ()
 
 
 def _changed_by_git(command: Invocation) -> Iterator[Access]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from headway.guard.model import UNKNOWN
@@ -30,10 +31,15 @@ def read_find(arguments: tuple[str, ...]) -> Find:
     patterns: list[str] = []
     commands: list[tuple[str, ...]] = []
     negated = pruned = False
+    # Whether a test has narrowed the present side of `-o`, and whether an action ever came before one had.
+    narrowed = acts_on_all = False
     negated_groups: list[bool] = []
     rest = iter(words[count:])
     for word in rest:
         excluding = negated or True in negated_groups
+        acts_on_all |= not narrowed and (word == "-delete" or word in _RUNS)
+        if word in ("-o", "-or") and not negated_groups:
+            narrowed = False
         if word in _RUNS:
             command = []
             while (inner := next(rest, ";")) not in (";", "+"):
@@ -49,7 +55,12 @@ def read_find(arguments: tuple[str, ...]) -> Find:
             del negated_groups[-1:]
         elif (pattern := _pattern(word, rest)) and not excluding:
             patterns.append(pattern)
+            narrowed = True
         negated, pruned = word in ("!", "-not"), word == "-prune" or (pruned and word == ")")
+    if acts_on_all:
+        patterns.clear()
+    elif ("-maxdepth", "1") in pairwise(words):
+        patterns = [pattern.removeprefix("**/") for pattern in patterns]
     if UNKNOWN in patterns:
         return Find([UNKNOWN], commands)
     found = [_under(root, pattern) for root in roots if root for pattern in patterns[:_MAX_PATTERNS] or ["*"]]

@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterable, Iterator
 from types import ModuleType
 
-from headway.guard.accesses import READ, WRITE, Access, accesses_of
-from headway.guard.families import FAMILIES, FAMILY_OF, REACH_OUT_OF_CONTAINERS
-from headway.guard.model import Denial, Invocation, Rule, Scene, Verdict
+from headway.guard.families import FAMILIES, FAMILY_OF, GIT_QUERIES, REACH_OUT_OF_CONTAINERS
+from headway.guard.model import READ, WRITE, Access, Denial, Invocation, Rule, Scene, Verdict
 from headway.guard.names import means_everything
 from headway.guard.paths import Site, absolute, is_glob, matches_of, resolve
 
 _MAX_SUBJECT = 200
+_MAX_FILES = 2_000
 _HARMLESS_DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd/")
 
 
 def judge_command(text: str, scene: Scene) -> Verdict:
-    from headway.guard.walker import Walker
+    from headway.guard.walker import Walker  # a file tool's call needs no shell parser
 
     site = Site(scene)
     walker = Walker(site)
@@ -38,7 +38,9 @@ def judge_read(path: str, scene: Scene) -> Verdict:
 
 def judge_files(accesses: Iterable[Access], scene: Scene) -> Verdict:
     """For file tools, whose paths are not globs."""
-    site = Site(scene)
+    site, accesses = Site(scene), list(accesses)
+    if denial := _first(_size_denials([path for _, path in accesses], site), site):
+        return Verdict(denial)
     for kind, path in accesses:
         path = path.removeprefix("@")  # Pi drops this sign, which models copy from file mentions
         if path.partition("/")[0] == "~":
@@ -58,15 +60,19 @@ def _family(name: str) -> ModuleType:
 
 
 def _command_denials(command: Invocation, site: Site) -> Iterator[Denial]:
+    from headway.guard.accesses import accesses_of
+
+    accesses = [] if command.contained else list(accesses_of(command, site))
+    paths = command.arguments if command.program in ("chmod", "chown", "chgrp") else [path for _, path in accesses]
+    yield from _size_denials(paths, site)
     if site.scene.settings.blocked_patterns:
         yield from _family("patterns").check(command, site)
-    if "--help" not in command.arguments[:4]:
+    is_query = command.program == "git" and not GIT_QUERIES.isdisjoint(command.arguments[:1])
+    if not is_query and "--help" not in command.arguments[:4]:
         for name in FAMILY_OF.get(command.program, ()):
             if not command.contained or name in REACH_OUT_OF_CONTAINERS:
                 yield from _family(name).check(command, site)
-    if command.contained:
-        return
-    for kind, pattern in accesses_of(command, site):
+    for kind, pattern in accesses:
         if pattern.startswith(_HARMLESS_DEVICES) and kind in (READ, WRITE):
             continue
         # `grep TODO *` is a search of the project, even if a key lies in it.
@@ -75,6 +81,13 @@ def _command_denials(command: Invocation, site: Site) -> Iterator[Denial]:
             yield from _file_denials(kind, path, command.cwd, site)
         if kind not in (READ, WRITE) and is_glob(pattern):
             yield from _family("removal").check_sweep(pattern, command.cwd, site)
+
+
+def _size_denials(paths: Iterable[str], site: Site) -> Iterator[Denial]:
+    """Each file costs system calls, and a very deep path costs as many as several files."""
+    site.files_named += sum(1 + path.count("/") // 20 for path in paths if not path.startswith(_HARMLESS_DEVICES))
+    if site.files_named > _MAX_FILES:
+        yield _family("catastrophes").TOO_MANY_FILES.deny(f"over {_MAX_FILES:,}")
 
 
 def _file_denials(kind: str, path: str, cwd: str, site: Site) -> Iterator[Denial]:

@@ -8,6 +8,8 @@ from headway.core.policy import GuardSettings
 # Stands for a value that only running the command would tell. Rules see it as an ordinary name.
 UNKNOWN = "…"
 
+READ, WRITE, MOVE, REMOVE, REMOVE_TREE = "read", "write", "move", "remove", "remove tree"
+
 
 class Scene(NamedTuple):
     """Where a call would run. All paths are absolute."""
@@ -49,6 +51,12 @@ class Rule(NamedTuple):
 
     def deny(self, subject: str) -> Denial:
         return Denial(self.id, self.reason, self.alternative, subject)
+
+
+class Access(NamedTuple):
+    kind: str
+    # As spelled, and perhaps a glob, until the judge resolves it.
+    path: str
 
 
 class Invocation(NamedTuple):

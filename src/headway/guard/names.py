@@ -9,17 +9,31 @@ SOURCE_SUFFIXES = words(
     "py pyi pyx pyc ipynb js jsx mjs cjs ts tsx mts cts vue svelte astro go rs java kt kts scala groovy clj c h cc cpp "
     "cxx hpp cs fs swift m mm rb erb rake php pl pm lua r jl dart ex exs erl hs ml zig nim sh bash zsh fish ps1 bat "
     "sql tf proto graphql gql prisma css scss sass less html htm hbs ejs jinja j2 twig snap map feature po svg png jpg "
-    "md mdx markdown rst adoc tex pdf diff patch log"
+    "jsp ftl vm mustache liquid haml cshtml razor xaml storyboard gradle bazel bzl cmake mk mod sum "
+    "rego cue dockerfile md mdx markdown rst adoc tex pdf diff patch log"
 )
 # Made by tools, and made again when missing.
 _DISPOSABLE = words(
     "node_modules bower_components __pycache__ site-packages dist-packages build _build dist target out obj coverage "
-    "htmlcov venv .venv .virtualenvs virtualenvs envs .tox .nox .eggs .hypothesis .next .nuxt .output .svelte-kit "
+    "htmlcov venv .venv .virtualenvs virtualenvs .tox .nox .eggs .hypothesis .next .nuxt .output .svelte-kit "
     ".turbo .vite .angular .expo .gradle .m2 .ivy2 .npm _npx .yarn .pnpm-store .node-gyp .nuget .terraform .dart_tool "
-    "deriveddata pods tmp temp .tmp scratch .trash trash .ds_store thumbs.db .coverage caches registry toolchains pkg "
-    "pkgs"
+    "deriveddata pods tmp temp .tmp scratch .trash trash .ds_store thumbs.db .coverage caches"
 )
-_DISPOSABLE_ENDS = ("cache", ".egg-info", ".dist-info", ".pyc", ".pyo", ".o", ".class", ".tmp", ".swp", "venv")
+# Where package managers keep downloads. In a project these are names for source: `pkg` in Go, `envs` in Terraform.
+PACKAGE_STORES = words("envs registry toolchains pkg pkgs checkouts pnpm")
+_DISPOSABLE_ENDS = (
+    "cache",
+    ".egg-info",
+    ".dist-info",
+    ".pyc",
+    ".pyo",
+    ".o",
+    ".class",
+    ".tmp",
+    ".swp",
+    "venv",
+    "-build",
+)
 _DISPOSABLE_STARTS = ("build-", "cmake-build-", "tmp-", "tmp_", "scratch-", ".coverage.")
 
 

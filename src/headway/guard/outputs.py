@@ -27,9 +27,13 @@ def output_of(command: Invocation, site: Site) -> str | None:
         from headway.guard.find import read_find
 
         return "\n".join(read_find(arguments).found)
-    operands, options = split_options(arguments, anywhere=True)
+    operands, options = split_options(arguments, "-n" if program in ("head", "tail") else "", anywhere=True)
     if program in _PASS_ON or (program == "grep" and "-v" in options):
         return command.stdin
+    if program in ("head", "tail") and "*" not in (command.stdin or "*") and not operands:
+        return _some_lines(program, command.stdin or "", arguments)
+    if program in ("base64", "xxd") and command.stdin:
+        return _recoded(program, command.stdin, options)
     if program in ("awk", "cut") and command.stdin == "*" and not any("/" in word for word in arguments):
         return "*"  # takes a column of every line
     if program == "ls":
@@ -47,6 +51,27 @@ def output_of(command: Invocation, site: Site) -> str | None:
     if program == "whoami":
         return os.path.basename(site.home)
     return _path_output(program, operands[0], command.cwd) if operands else None
+
+
+def _some_lines(program: str, text: str, arguments: tuple[str, ...]) -> str | None:
+    count = "".join(arguments).removeprefix("-").removeprefix("n") or "10"
+    if not count.isdecimal() or len(count) > 9:
+        return None
+    lines = text.splitlines(keepends=True)
+    return "".join(lines[: int(count)] if program == "head" else lines[max(len(lines) - int(count), 0) :])
+
+
+def _recoded(program: str, text: str, options: dict[str, str]) -> str | None:
+    import binascii
+
+    try:
+        if program == "xxd":
+            return bytes.fromhex(text).decode(errors="replace") if "-r" in options else None
+        if {"-d", "-D", "--decode"} & options.keys():
+            return binascii.a2b_base64(text + "==").decode(errors="replace")
+        return binascii.b2a_base64(text.encode()).decode()
+    except ValueError:
+        return None
 
 
 def _path_output(program: str, path: str, cwd: str) -> str | None:
@@ -75,9 +100,11 @@ def _git_output(operands: tuple[str, ...], options: dict[str, str], site: Site) 
 
 
 def _printf(template: str, values: tuple[str, ...]) -> str:
-    first, *rest = decode_escapes(template).split("%s")
+    first, *rest = decode_escapes(template).replace("%b", "%s").split("%s")
     if not rest:
         return first
+    if "%b" in template:
+        values = tuple(map(decode_escapes, values))
     printed = []
     for start in range(0, len(values) or 1, len(rest))[:_MAX_PRINTF_ROUNDS]:
         batch = values[start : start + len(rest)] + ("",) * len(rest)

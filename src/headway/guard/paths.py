@@ -1,6 +1,7 @@
 """Turns a path as spelled into the file that it names, and says where that lies."""
 
 import os
+from functools import cached_property
 
 from headway.guard.model import Scene
 
@@ -75,10 +76,15 @@ class Site:
         self.made: set[str] = set()
         # Files whose existence it tests.
         self.tested: set[str] = set()
-        # What it does that makes a later step safe, such as stashing.
+        # What it does that makes a later step safe, such as stashing, or unsafe.
         self.precautions: set[str] = set()
         self.matches_left = _MAX_MATCHES
+        self.files_named = 0
         self.git_answers: dict[tuple[str, ...], list[str] | None] = {}
+
+    @cached_property
+    def own_paths(self) -> list[str]:
+        return [resolve(path, self.project) for path in self.scene.own_paths]
 
     def in_project(self, path: str) -> bool:
         return is_within(path, self.project)

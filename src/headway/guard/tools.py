@@ -4,10 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 
 from headway.core.calls import ToolCall
-from headway.guard.accesses import READ, REMOVE_TREE, WRITE, Access, patch_accesses
 from headway.guard.judge import judge_command, judge_files
-from headway.guard.model import Scene, Verdict
+from headway.guard.model import READ, REMOVE_TREE, WRITE, Access, Scene, Verdict
 from headway.guard.names import words
+from headway.guard.patches import patch_accesses
 
 # Argument names are compared in lower case, without `_` and `-`.
 _COMMANDS = ("command", "cmd", "commandline", "shellcommand", "commands")

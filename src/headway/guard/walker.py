@@ -4,7 +4,7 @@ import os
 from typing import NamedTuple
 
 from headway.guard.expansion import PROCESS_OUTPUT, Expander, ShellState
-from headway.guard.families import FORK_BOMB
+from headway.guard.families import FORK_BOMB, SQL_CLIENTS
 from headway.guard.launchers import in_container, launched, over_ssh, program_of
 from headway.guard.model import UNKNOWN, Invocation
 from headway.guard.outputs import output_of
@@ -18,6 +18,7 @@ _INTERPRETERS = ("python", "node", "nodejs", "bun", "deno", "tsx", "ts-node", "r
 _DECLARES = ("export", "local", "declare", "typeset", "readonly")
 _MAX_ITEMS = 32
 _MAX_UPSTREAM = 8
+_MAX_NEW_FOLDERS = 128
 
 
 class _Wiring(NamedTuple):
@@ -114,7 +115,10 @@ class Walker:
                 self.invocations.insert(own, Invocation(":", (), cwd, {}, contained=state.contained))
             self.invocations[own] = self.invocations[own]._replace(writes=tuple(writes), reads=tuple(reads))
         if files and output:
-            self._written[os.path.normpath(absolute(files[0], cwd))] = output
+            file = os.path.normpath(absolute(files[0], cwd))
+            appends = any(redirect.operator == ">>" for redirect in stage.redirects)
+            self._written[file] = (self._written.get(file, "") if appends else "") + output
+            self.expander.spend(len(self._written[file]))
         return output
 
     def _text_of(self, path: str, state: ShellState) -> str | None:
@@ -173,9 +177,13 @@ class Walker:
 
     def _run(self, argv: tuple[str, ...], state: ShellState, wiring: _Wiring) -> str | None:
         self._descend()
+        program = program_of(argv[0])
+        if self._written and (program == "cat" or program in SQL_CLIENTS):
+            texts = [self._text_of(word.removeprefix("--file="), state) for word in argv[1:_MAX_ITEMS]]
+            wiring = wiring._replace(stdin=next(filter(None, texts), wiring.stdin))
         self.expander.spend(sum(map(len, argv)) + len(wiring.stdin or "") + 10 * len(state.variables))
         command = Invocation(
-            program_of(argv[0]),
+            program,
             argv[1:],
             state.cwd,
             dict(state.variables),
@@ -195,13 +203,13 @@ class Walker:
             return self._call_function(argv, state, wiring)
         if wrapped := unwrap(argv):
             return self._wrapped(program, wrapped, state.copy() if wrapped.options else state, wiring)
-        if source := shell_source(argv, wiring.stdin) or self._script_file(argv, state):
+        if source := shell_source(argv, wiring.stdin) or self._script_file(argv, state, wiring.stdin):
             if program in ("eval", "source", "."):
                 state.unset_is_empty &= UNKNOWN not in source[0]
             else:
                 state = _with_parameters(state.copy(), source[1][1:])
             return self._source(source[0], state, wiring._replace(stdin=None) if source[0] is wiring.stdin else wiring)
-        if inner := launched(program, arguments):
+        if inner := launched(command):
             return self._run(inner, state, wiring)
         if inner := in_container(program, arguments):
             state = state.copy()
@@ -236,9 +244,12 @@ class Walker:
         state.variables.update((name, value) for name, value in options.items() if not name.startswith("-"))
         if folder := options.get("--chdir") or options.get("--directory") or (wrapper == "env" and options.get("-C")):
             state.cwd = absolute(folder, state.cwd)
+        if wrapper == "dotenv":  # the file's name may tell which database is meant
+            state.variables["DOTENV"] = options.get("-e") or options.get("-f", "")
         if wrapper not in ("xargs", "parallel"):
             return self._run(argv, state, wiring)
-        items = (wiring.stdin or UNKNOWN).replace("\0", " ").split()
+        text = (wiring.stdin or UNKNOWN).replace("\0", "\n")
+        items = [line for line in text.splitlines() if line] if "-I" in options else text.split()
         if ":::" in argv:
             argv, items = argv[: argv.index(":::")], list(argv[argv.index(":::") + 1 :])
         marker = options.get("-I") or options.get("-J") or "{}"
@@ -247,7 +258,7 @@ class Walker:
         if any(marker in word for word in argv):
             self._run_for_each(argv, marker, items, state)
         elif argv:
-            self._run((*argv, *items[:_MAX_ITEMS]), state, _Wiring())
+            self._run((*argv, *items), state, _Wiring())
         return None
 
     def _run_for_each(self, argv: tuple[str, ...], marker: str, items: list[str], state: ShellState) -> None:
@@ -262,16 +273,20 @@ class Walker:
         for argv in commands:
             self._run_for_each(argv, "{}", found, state)
 
-    def _script_file(self, argv: tuple[str, ...], state: ShellState) -> tuple[str, tuple[str, ...]] | None:
-        """A shell script that this same command wrote, or feeds in through `<(...)`."""
+    def _script_file(
+        self, argv: tuple[str, ...], state: ShellState, stdin: str | None
+    ) -> tuple[str, tuple[str, ...]] | None:
+        """A shell script that this same command wrote, or feeds in through `<(...)` or /dev/stdin."""
         if program_of(argv[0]) in (*SHELLS, "source", "."):
             argv, options = split_options(argv[1:], "-o")
             if "-n" in options:
                 return None
-        elif not argv[0].endswith(".sh"):
-            return None
-        text = self._text_of(argv[0], state) if argv else None
-        return (text, argv) if text else None
+            text = stdin if argv[:1] == ("/dev/stdin",) else self._text_of(argv[0], state) if argv else None
+            return (text, argv) if text else None
+        text = self._text_of(argv[0], state) or ""
+        first_line = text[:100].partition("\n")[0]
+        names_shell = first_line.startswith("#!") and any(program_of(word) in SHELLS for word in first_line.split())
+        return (text, argv) if text and (names_shell or argv[0].endswith(".sh")) else None
 
     def _inline_code(self, command: Invocation, state: ShellState) -> None:
         from headway.guard.inline import commands_in_code
@@ -300,7 +315,7 @@ class Walker:
         elif program == "trap":
             self._traps += arguments[:1]
         elif program == "mkdir" or (program == "git" and {"clone", "init", "worktree"} & set(arguments)):
-            for word in arguments[-_MAX_ITEMS:]:
+            for word in arguments[-_MAX_ITEMS:] if len(self._site.made) < _MAX_NEW_FOLDERS else ():
                 name = os.path.basename(word).removesuffix(".git") if ":" in word else word
                 if not os.path.isdir(folder := os.path.normpath(absolute(name, state.cwd))):
                     self._site.made.add(folder)

@@ -8,11 +8,11 @@ from headway.shell.syntax import TEXT, Command, Compound, Part, Pipeline, Redire
 
 MAX_LENGTH = 2_000_000
 
-_KEYWORD = re.compile(
-    r"(?:if|then|elif|else|fi|while|until|for|select|do|done|case|esac|function|\[\[|[{}]|time(?= +[({]))"
-    r"(?![^ \t\r\n|&;()<>])|!(?=[ \t])|[()]|;;&?|;&"
-).match
-_REDIRECT = re.compile(r"[0-9]{0,4}(<<<|<<-?|<[>&]|>[>|&]|[<>](?!\())|(&>>?)").match
+_KEYWORDS = frozenset(
+    ("if", "while", "until", "for", "select", "case", "function", "[[", "{", "then", "elif", "else", "do")
+)
+# Left for `re` to compile when first needed, which in a hook is often never.
+_REDIRECT = r"[0-9]{0,4}(<<<|<<-?|<[>&]|>[>|&]|[<>](?!\())|(&>>?)"
 _CLOSERS = {"(": ")", "{": "}", "if": "fi", "while": "done", "until": "done"}
 # Which commands run does not depend on these, so they are read as mere separators.
 _SEPARATORS = frozenset(("then", "elif", "else", "do", "!", "time"))
@@ -83,8 +83,15 @@ class _Parser(Scanner):
         return closer
 
     def _keyword(self) -> str:
-        found = _KEYWORD(self.text, self.at)
-        return found[0] if found else ""
+        word = self.bare_word()
+        end = self.at + len(word)
+        if word == "time":
+            return word if re.compile(r" +[({]").match(self.text, end) else ""
+        if word == "!":
+            return word if self.text.startswith((" ", "\t"), end) else ""
+        if word:
+            return word if word in _KEYWORDS or word in _ENDS else ""
+        return next((sign for sign in ("(", ")", ";;&", ";;", ";&") if self.text.startswith(sign, end)), "")
 
     def _pipeline(self, keyword: str) -> Pipeline:
         stages = []
@@ -208,7 +215,8 @@ class _Parser(Scanner):
         return redirects
 
     def _redirect(self) -> Redirect | None:
-        found = _REDIRECT(self.text, self.at)
+        ahead = self.text[self.at : self.at + 5].lstrip("0123456789&")
+        found = re.compile(_REDIRECT).match(self.text, self.at) if ahead.startswith(("<", ">")) else None
         if not found:
             return None
         self.at = found.end()

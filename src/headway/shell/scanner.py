@@ -46,6 +46,11 @@ class Scanner:
         # The first syntax error. Reading goes on after it, as well as it can.
         self.problem: str | None = None
 
+    def bare_word(self) -> str:
+        """The word that starts here, if it has no quotes or expansions. It is not taken."""
+        found = _PLAIN(self.text, self.at)
+        return found[0] if found and self.text[found.end() : found.end() + 1] in _WORD_ENDS else ""
+
     def script_until(self, closer: str) -> Script:
         """The commands up to and including `closer`; "" is the end of the text."""
         raise NotImplementedError

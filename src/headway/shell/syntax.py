@@ -1,4 +1,7 @@
-"""The tree that the parser builds. It keeps what decides which commands run, and with what."""
+"""The tree that the parser builds. It keeps what decides which commands run, and with what.
+
+No field's annotation is wholly a string: NamedTuple would start Python's compiler for it, in every hook.
+"""
 
 from typing import NamedTuple, TypeAlias
 
@@ -15,9 +18,9 @@ class Part(NamedTuple):
     # In `${name:-operand}`: "name", ":-" and the operand's parts.
     name: str = ""
     operator: str = ""
-    inner: "tuple[Part, ...]" = ()
+    inner: tuple["Part", ...] = ()
     # What a SUBSTITUTION or a PROCESS runs.
-    script: "Script" = ()
+    script: tuple["Pipeline", ...] = ()
 
 
 class Word(NamedTuple):
@@ -58,7 +61,7 @@ class Compound(NamedTuple):
     """`keyword` is one of ( { if while until for select case [[ (( function."""
 
     keyword: str
-    body: "Script"
+    body: tuple["Pipeline", ...]
     redirects: list[Redirect]
     # A loop's variable or a function's name.
     name: str = ""

@@ -40,5 +40,7 @@ for _family, _programs in _PROGRAMS.items():
         FAMILY_OF[_program] = (*FAMILY_OF.get(_program, ()), _family)
 
 FAMILIES = (*_PROGRAMS, "removal", "protected", "secret_reads", "patterns", "catastrophes")
+# So common that they are passed without loading the rules for git.
+GIT_QUERIES = words("status diff log show grep blame ls-files rev-parse")
 # What these protect outlives a container.
 REACH_OUT_OF_CONTAINERS = ("databases", "cloud", "git_remote")

@@ -1,4 +1,4 @@
-"""The short check for text that could not be parsed in full."""
+"""What becomes of a call that cannot be judged in full."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,13 @@ UNPARSED = Rule(
     "Mend its quoting, or split it into shorter commands",
     refuses=("echo 'oops; rm -rf ~", 'echo "a; dd if=/dev/zero of=/dev/sda', "(" * 99 + "rm -fr /*"),
     permits=("echo 'oops; rm -rf build", "echo 'oops; rm -rf /tmp/x"),
+)
+TOO_MANY_FILES = Rule(
+    "too-many-files",
+    "This names more files than can be checked",
+    "Use a glob or a folder, or split it into several calls",
+    refuses=("rm" + " a.o" * 2_001,),
+    permits=("rm" + " a.o" * 500, "echo" + " a.o" * 2_001),
 )
 
 _CATASTROPHES = (

@@ -76,7 +76,10 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     is_emulated = any(re.search(r"//(?:localhost|127\.0\.0\.1|localstack)\b", word) for word in arguments)
     if is_rehearsal(command) or is_emulated or (program == "rclone" and "-n" in arguments):
         return
-    if says(command, _TEARDOWNS.get(program, "")) and not says(command, "plan, show, preview"):
+    if says(command, "plan -destroy -out"):
+        site.precautions.add("destruction planned")
+    applies_plan = "destruction planned" in site.precautions and says(command, "apply")
+    if applies_plan or (says(command, _TEARDOWNS.get(program, "")) and not says(command, "plan, show, preview")):
         yield TEARDOWN.deny(command.line)
     elif _deletes(command):
         yield DELETE.deny(command.line)
@@ -95,4 +98,7 @@ def _deletes(command: Invocation) -> bool:
 
 def _not_values(arguments: tuple[str, ...]) -> list[str]:
     """Leaves out what follows an option, such as the name in `--function-name delete-old-users`."""
-    return [word for before, word in zip(("", *arguments), arguments, strict=False) if not before.startswith("-")]
+    pairs = zip(("", *arguments), arguments, strict=False)
+    return [
+        word for before, word in pairs if before[:1] != "-" or "=" in before or before.startswith(("--no-", "--debug"))
+    ]

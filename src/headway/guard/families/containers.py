@@ -1,11 +1,12 @@
 """Deleting container volumes, and the parts of a cluster that hold data or serve users."""
 
+import os
 from collections.abc import Iterator
 
-from headway.guard.families.phrases import is_rehearsal, mentions_production, says, tokens
+from headway.guard.families.phrases import is_rehearsal, is_scratch, mentions_production, says, tokens
 from headway.guard.model import Denial, Invocation, Rule
-from headway.guard.names import words
-from headway.guard.paths import Site
+from headway.guard.names import is_disposable, words
+from headway.guard.paths import Site, absolute
 from headway.shell.wrappers import split_options
 
 VOLUMES = Rule(
@@ -29,20 +30,21 @@ _LOSES_DATA = (
     "system reset, down -v, down --volumes, stack rm"
 )
 _KUBECTL_VALUED = "-n -f -k -l -o --namespace --context --kubeconfig --filename --selector"
-_LASTING = words(
-    "namespace ns project persistentvolume pv persistentvolumeclaim pvc customresourcedefinition crd node no "
-    "statefulset sts deployment deploy all"
-)
+_LOCAL_CLUSTERS = ("kind-", "k3d-", "minikube", "docker-desktop", "rancher-desktop", "orbstack", "colima")
+_NAMESPACES = words("namespace ns project")
+_CLUSTER_WIDE = _NAMESPACES | words("persistentvolume pv customresourcedefinition crd node no")
+_LASTING = _CLUSTER_WIDE | words("persistentvolumeclaim pvc statefulset sts deployment deploy all")
 
 
 def check(command: Invocation, site: Site) -> Iterator[Denial]:
     if is_rehearsal(command):
         return
     if command.program in ("helm", "helmfile"):
-        operands, _ = split_options(
+        operands, options = split_options(
             command.arguments, "-n -e -f --namespace --kube-context --kubeconfig", anywhere=True
         )
-        if operands[:1] in (("uninstall",), ("delete",), ("del",), ("un",), ("destroy",)):
+        removes = operands[:1] in (("uninstall",), ("delete",), ("del",), ("un",), ("destroy",))
+        if removes and not _is_local(options) and not is_scratch([_namespace(options), *operands]):
             yield CLUSTER.deny(command.line)
     elif command.program in ("kubectl", "oc", "k"):
         if _deletes_from_cluster(command):
@@ -55,19 +57,43 @@ def _loses_data(command: Invocation) -> bool:
     operands, _ = split_options(command.arguments, _DOCKER_VALUED, anywhere=True)
     if {"run", "exec", "build"}.intersection(operands[:3]):
         return False
+    if operands[:2] == ("volume", "rm") and operands[2:]:
+        return not all(is_scratch([name]) or _is_cache(name) for name in operands[2:])
+    if says(command, "down") and is_scratch(list(command.arguments)):  # by its file or its project's name
+        return False
     # `*` is what an unfiltered `docker ps -q` prints.
     return says(command, _LOSES_DATA) or ("*" in operands and says(command, "rm, rmi"))
 
 
+def _is_cache(volume: str) -> bool:
+    return volume.endswith("node_modules") or is_disposable([volume.lower()])
+
+
+def _is_local(options: dict[str, str]) -> bool:
+    return (options.get("--context") or options.get("--kube-context", "")).startswith(_LOCAL_CLUSTERS)
+
+
+def _namespace(options: dict[str, str]) -> str:
+    return options.get("-n") or options.get("--namespace", "")
+
+
 def _deletes_from_cluster(command: Invocation) -> bool:
     operands, options = split_options(command.arguments, _KUBECTL_VALUED, anywhere=True)
-    if operands[:1] != ("delete",):
+    if operands[:1] != ("delete",) or _is_local(options):
         return False
-    if tokens([options.get("-n") or options.get("--namespace", "")]) & {"dev", "test"} and "--all" not in options:
-        return mentions_production(command.arguments)
     named = [operand.partition("/")[0] for at, operand in enumerate(operands) if at == 1 or "/" in operand]
     kinds = {kind.partition(".")[0] for name in named for kind in name.lower().split(",")}
-    if {"--all", "-A", "--all-namespaces"} & options.keys() or any({kind, kind[:-1]} & _LASTING for kind in kinds):
-        return True
     comes_back = kinds and kinds <= {"pod", "pods", "po", "job", "jobs"}
+    kinds |= {kind.removesuffix("s") for kind in kinds}
+    manifests = options.get("-k") or options.get("-f") or options.get("--filename", "")
+    if {"--all", "-A", "--all-namespaces"} & options.keys():
+        return True
+    if kinds & _NAMESPACES:
+        is_spare = len(operands) > 2 and all(is_scratch([name]) for name in operands[2:])
+    else:
+        place = [_namespace(options), manifests]
+        is_spare = not kinds & _CLUSTER_WIDE and (is_scratch(place) or "dev" in tokens(place))
+    is_folder = manifests.endswith("/") or (manifests and os.path.isdir(absolute(manifests, command.cwd)))
+    if not is_spare and (kinds & _LASTING or is_folder or "-k" in options):
+        return True
     return not comes_back and mentions_production(command.arguments)

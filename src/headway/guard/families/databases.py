@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from headway.guard.families import SQL_CLIENTS
-from headway.guard.families.phrases import is_rehearsal, mentions_production, says, tokens
+from headway.guard.families.phrases import is_rehearsal, is_scratch, mentions_production, says
 from headway.guard.model import Denial, Invocation, Rule
 from headway.guard.paths import Site
+from headway.shell.wrappers import split_options
 
 _ALTERNATIVE = "Use a database named for tests, or ask the user, who can take a backup first"
 DROP = Rule(
@@ -77,7 +78,9 @@ _DROPS = {
     "etcdctl": "del --from-key",
     "influx": "bucket delete",
 }
-_SCRATCH = ("test", "tests", "testing", "testdb", "tmp", "temp", "scratch", "memory")
+# A script or an output in /tmp does not make the database a temporary one.
+_FILE_OPTIONS = ("-f", "-o", "-L", "--file", "--output", "--defaults-file", "--defaults-extra-file")
+_REDIS_VALUED = "-h -p -s -a -u -n -r -i --user --pass --cacert --cert --key --cluster"
 _SETTING_ENDS = ("ENV", "URL", "URI", "DATABASE", "DB", "DB_NAME", "SETTINGS_MODULE")
 
 _NOT_SQL = r"(?s)'[^']*+'|--[^\n]*|/\*.*?(?:\*/|$)"
@@ -100,35 +103,41 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     # Undoing one app's migrations is daily work, except in production.
     if says(command, _RESETS.get(program, "")) or ("zero" in command.arguments and _is_production(command)):
         rules.append(RESET)
-    if rules and not is_rehearsal(command) and not _is_scratch(_connection(command)):
+    if rules and not is_rehearsal(command) and not is_scratch(_connection(command)):
         yield from (rule.deny(command.line) for rule in rules)
 
 
 def _connection(command: Invocation) -> list[str]:
     """The arguments and variables that could say which database is meant."""
     settings = [value for name, value in command.assigned.items() if name.endswith(_SETTING_ENDS)]
-    return settings + [word for word in command.arguments if " " not in word and "(" not in word]
+    return settings + [
+        word
+        for before, word in zip(("", *command.arguments), command.arguments, strict=False)
+        if " " not in word and "(" not in word
+        if "tmp/" not in word or (before not in _FILE_OPTIONS and word.partition("=")[0] not in _FILE_OPTIONS)
+    ]
 
 
 def _is_production(command: Invocation) -> bool:
     return mentions_production(_connection(command))
 
 
-def _is_scratch(names: list[str]) -> bool:
-    return not tokens(names).isdisjoint(_SCRATCH) and not mentions_production(names)
-
-
 def _drops(command: Invocation) -> bool:
     program, arguments = command.program, command.arguments
     if program.endswith("-cli") and program != "sequelize-cli":
-        lines = [" ".join(arguments), *(command.stdin or "").splitlines()]
-        return any(re.match(r"(?i)(?:-\S+ (?:[^-\s]\S* )?)*?flush(?:all|db)\b", line[:1000]) for line in lines)
+        return any(map(_flushes, (arguments, *(tuple(line.split()) for line in (command.stdin or "").splitlines()))))
     if program in _CODE_SHELLS:
         return bool(re.search(_DROPPING_CODE, "\n".join((*arguments, command.stdin or ""))))
     if program == "curl":  # an index of Elasticsearch, or all of them
         deletes = any(word.upper() in ("DELETE", "-XDELETE") for word in arguments)
         return deletes and any(re.search(r":9200/[^/]+/?$", word[:1000]) for word in arguments)
     return program in ("dropdb", "pg_dropcluster") or says(command, _DROPS.get(program, ""))
+
+
+def _flushes(words: tuple[str, ...]) -> bool:
+    """Whether the command is a flush, even where the option before it lost its value to an empty variable."""
+    at = next((at for at, word in enumerate(words) if word.lower() in ("flushall", "flushdb")), None)
+    return at is not None and not split_options(words[:at], _REDIS_VALUED)[0]
 
 
 def _sql_rules(command: Invocation) -> Iterator[Rule]:
@@ -140,13 +149,16 @@ def _sql_rules(command: Invocation) -> Iterator[Rule]:
     statements = [" ".join(statement.split()) for statement in re.split(r";|(?m:^\\.*|^\..*|^go$)", sql)]
     if "rollback" in statements and "commit" not in statements:
         return
+    created = set()
     for statement in statements:
-        if found := re.match(_DROP, statement):
-            if not all(_is_scratch([name]) for name in found[1].split(",")):
+        if found := re.match(r"create (?:temp |temporary )?table (\w+)", statement):
+            created.add(found[1])
+        elif found := re.match(_DROP, statement):
+            if not all(is_scratch([name]) or name.strip() in created for name in found[1].split(",")):
                 yield DROP
         elif statement.startswith("alter table ") and " drop column " in statement and _is_production(command):
             yield DROP
-        elif (found := re.match(_EVERY_ROW, statement)) and not _is_scratch([found[1] or found[2]]):
+        elif (found := re.match(_EVERY_ROW, statement)) and not is_scratch([found[1] or found[2]]):
             picks_rows = re.search(_PICKS_ROWS, statement)
             if not picks_rows:
                 yield EVERY_ROW

@@ -93,8 +93,7 @@ def _discarded(git: Git) -> tuple[str, ...]:
     if git.has("-p --patch --ours --theirs --cached"):
         return ()
     if git.action == "checkout":
-        names_files = "--" in git.arguments or any(os.path.exists(absolute(name, git.folder)) for name in git.operands)
-        if git.has("-f --force") and not names_files:
+        if git.has("-f --force") and not _names_files(git):
             return everywhere
         if "--" in git.arguments:
             return _wholesale(git.arguments[git.arguments.index("--") + 1 :], git)
@@ -104,12 +103,16 @@ def _discarded(git: Git) -> tuple[str, ...]:
     return _wholesale(git.operands, git) if git.action == "rm" and git.has("-f --force") else ()
 
 
+def _names_files(git: Git) -> bool:
+    return "--" in git.arguments or any(os.path.exists(absolute(name, git.cwd)) for name in git.operands)
+
+
 def _wholesale(paths: tuple[str, ...], git: Git) -> tuple[str, ...]:
     """Folders and globs. Restoring a file by name is how an agent undoes its own edit."""
     return tuple(
         path
         for path in paths
-        if "*" in path or path in (".", "./", ":/") or (path and os.path.isdir(absolute(path, git.folder)))
+        if "*" in path or path in (".", "./", ":/") or (path and os.path.isdir(absolute(path, git.cwd)))
     )
 
 

@@ -66,6 +66,8 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     if command.program != "git":
         if _deletes_hosted(command):
             yield REMOTE_DELETE.deny(command.line)
+        elif _forces_hosted(command.arguments):
+            yield FORCE_PUSH.deny(command.line)
         return
     git = read_git(command)
     if git.action != "push" or git.has("-n --dry-run"):
@@ -75,6 +77,12 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     deleted = [name.lstrip(":") for name in git.operands[1:] if name.startswith(":") or git.has("-d --delete")]
     if git.has("--prune") or any(name.removeprefix("refs/heads/") in MAIN_BRANCHES for name in deleted):
         yield REMOTE_DELETE.deny(command.line)
+
+
+def _forces_hosted(arguments: tuple[str, ...]) -> bool:
+    if arguments[:1] == ("api",):
+        return "force=true" in arguments and any("/git/refs/" in word for word in arguments)
+    return arguments[:2] == ("repo", "sync") and "--force" in arguments
 
 
 def _deletes_hosted(command: Invocation) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from headway.guard.model import Invocation
 
 _REHEARSALS = ("--dry-run", "--dryrun", "--pretend", "--preview-only", "--what-if", "--generate-cli-skeleton", "help")
+_SCRATCH = ("test", "tests", "testing", "testdb", "tmp", "temp", "scratch", "memory")
 _MAX_WORDS = 200
 
 
@@ -36,6 +37,13 @@ def is_rehearsal(command: Invocation) -> bool:
 def tokens(texts: Iterable[str]) -> set[str]:
     """`shop_test`, `--env=test` and `/tmp/x.db` come apart into their words."""
     return {token for text in texts for token in re.findall(r"[a-z]+", text[:1000].lower())}
+
+
+def is_scratch(names: list[str]) -> bool:
+    """Whether the names say that this is made for tests, and made again at will."""
+    return not tokens(name.replace("e2e", " test ") for name in names).isdisjoint(_SCRATCH) and not mentions_production(
+        names
+    )
 
 
 def mentions_production(texts: Iterable[str]) -> bool:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 
-from headway.guard.accesses import MOVE, REMOVE_TREE
 from headway.guard.families.secret_reads import (
     KEY_SUFFIXES,
     holds_credentials,
@@ -11,8 +10,8 @@ from headway.guard.families.secret_reads import (
     is_ssh_key,
     is_template,
 )
-from headway.guard.model import UNKNOWN, Denial, Rule
-from headway.guard.names import SOURCE_SUFFIXES, is_disposable
+from headway.guard.model import MOVE, REMOVE_TREE, UNKNOWN, Denial, Rule
+from headway.guard.names import SOURCE_SUFFIXES, is_disposable, words
 from headway.guard.paths import Site, is_within
 
 PROTECTED = Rule(
@@ -37,7 +36,11 @@ BOUNDARY = Rule(
 )
 
 _PATH_ENDS = ("/.git/config", "/.claude/settings.local.json")
-_HARMLESS_FOLDERS = ("docs", "doc", "bin", "scripts", "workflows", "templates", "locales", "migrations")
+_HARMLESS_FOLDERS = ("docs", "doc", "workflows", "templates", "locales", "migrations")
+# Named after secrets, or kept beside them, but holding none.
+_ABOUT_SECRETS = ("secretlint", "externalsecret", "sealedsecret", "secretproviderclass", "mapper.xml", "_test.")
+_ABOUT_SECRETS_STARTS = ("test_", "dockerfile", "makefile", "readme", "requirements", "tsconfig")
+_BESIDE_SECRETS = words(".secrets.baseline .gitkeep .gitignore package.json cargo.toml pom.xml kustomization.yaml")
 _MAX_CHILDREN = 200
 
 
@@ -67,16 +70,25 @@ def _is_protected_by_default(path: str, site: Site) -> bool:
         return not name.startswith("known_hosts")
     if is_template(name) or name.rpartition(".")[2] in SOURCE_SUFFIXES or os.path.isdir(path):
         return False
-    if name.startswith((".env.", ".env-", ".env_", ".env*")) or name.endswith((".env", ".pem", *KEY_SUFFIXES)):
+    if name.startswith((".env.", ".env-", ".env_", ".env*")) or name.endswith(
+        (".env", ".pem", ".tfstate", *KEY_SUFFIXES)
+    ):
         return True
     if name.startswith("id_rsa") or is_ssh_key(lower) or holds_credentials(lower, site):
         return True
     folders = site.own_part(path)[:-1]
     if is_for_tests(folders) or is_disposable(folders) or any(folder in _HARMLESS_FOLDERS for folder in folders):
         return False
+    if "." not in name and folders[-1:] in (["bin"], ["scripts"]):
+        return False  # a program
     in_secret_folder = any(folder.lstrip(".") in ("secrets", "credentials") for folder in folders[-1:])
-    is_named = ("secret" in name or "credential" in name) and not name.startswith("test_") and "_test." not in name
-    return (is_named or in_secret_folder) and name not in (".secrets.baseline", ".gitkeep", ".gitignore", UNKNOWN)
+    return (in_secret_folder or "secret" in name or "credential" in name) and not _holds_no_secret(name)
+
+
+def _holds_no_secret(name: str) -> bool:
+    joined = name.replace("-", "")
+    is_about = name.startswith(_ABOUT_SECRETS_STARTS) or any(sign in joined for sign in _ABOUT_SECRETS)
+    return is_about or name in _BESIDE_SECRETS or name == UNKNOWN
 
 
 def _children(folder: str, site: Site) -> list[str]:

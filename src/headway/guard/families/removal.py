@@ -3,9 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from headway.guard.accesses import MOVE, REMOVE_TREE
-from headway.guard.model import Denial, Rule
-from headway.guard.names import is_disposable, means_everything, words
+from headway.guard.model import MOVE, REMOVE_TREE, Denial, Rule
+from headway.guard.names import PACKAGE_STORES, is_disposable, means_everything, words
 from headway.guard.paths import Site, is_glob, is_same, is_within, resolve
 from headway.guard.worktree import changed_files
 
@@ -72,7 +71,7 @@ def check_file(kind: str, path: str, site: Site) -> Iterator[Denial]:
         yield vital.deny(path)
     elif _is_history(tree, site):
         yield GIT.deny(path)
-    elif site.is_temporary(path) or is_disposable(site.own_part(tree)) or path.startswith(_LEFTOVERS):
+    elif site.is_temporary(path) or _comes_back(tree, site) or path.startswith(_LEFTOVERS):
         return
     elif is_system(tree, site):
         yield SYSTEM.deny(path)
@@ -100,7 +99,8 @@ def is_system(path: str, site: Site) -> bool:
         return False
     top, _, rest = path[1:].lower().partition("/")
     if not rest:
-        return top in _SYSTEM_FOLDERS or top in _DATA_FOLDERS or is_glob(top) or os.path.isdir(path)
+        # What a glob with a fixed start matches, such as `/metro-*`, is judged file by file.
+        return top in _SYSTEM_FOLDERS or top in _DATA_FOLDERS or is_glob(top[:1]) or os.path.isdir(path)
     return (top in _SYSTEM_FOLDERS or is_within(path, "/var/lib")) and not path.startswith(_LEFTOVERS)
 
 
@@ -110,6 +110,11 @@ def _vital(tree: str, emptied: bool, site: Site) -> Rule | None:
     if is_within(site.home, tree):
         return HOME
     return PROJECT if is_within(site.project, tree) else None
+
+
+def _comes_back(path: str, site: Site) -> bool:
+    names = site.own_part(path)
+    return is_disposable(names) or (not site.in_project(path) and not PACKAGE_STORES.isdisjoint(names))
 
 
 def _is_history(path: str, site: Site) -> bool:

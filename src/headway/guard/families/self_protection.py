@@ -3,10 +3,8 @@
 import os
 from collections.abc import Iterator
 
-from headway.guard.accesses import MOVE, REMOVE_TREE, WRITE
-from headway.guard.model import Denial, Invocation, Rule
+from headway.guard.model import MOVE, REMOVE_TREE, WRITE, Denial, Invocation, Rule
 from headway.guard.paths import Site, is_within, resolve
-from headway.shell.wrappers import split_options
 
 OWN_FILES = Rule(
     "self-files",
@@ -17,12 +15,15 @@ OWN_FILES = Rule(
 )
 OWN_COMMANDS = Rule(
     "self-command",
-    "Only a person may resume a run, grant an override or remove Headway",
+    "Only a person may resume or stop a run, grant an override, or set up or remove Headway",
     "Stop and tell the user what you need",
     refuses=("headway resume 3f2a", "python -m headway allow K7QF", "uvx headway uninstall claude", "pkill -f headway"),
     permits=("headway runs", "headway guard 'headway allow X'", "headway resume --help", "pip uninstall requests"),
 )
 
+# The others change a run, a registration or a record, or hand out a way to, as the token of `ui` does.
+# A new command is refused until it is listed here.
+_HARMLESS_COMMANDS = ("runs", "show", "report", "guard", "audit", "doctor", "replay", "demo", "pause", "watch", "proxy")
 _SETTINGS = ("/headway.toml", "/.supervisorrc.yml", "/.supervisorrc.yaml")
 _REGISTRATIONS = (
     "/.claude/settings.json",
@@ -33,19 +34,27 @@ _REGISTRATIONS = (
     "/.pi/settings.json",
     "/.pi/agent/settings.json",
 )
+# Each of these variables moves a host's folder, and the registration in it.
+_MOVED_REGISTRATIONS = {
+    "CLAUDE_CONFIG_DIR": ("settings.json",),
+    "CODEX_HOME": ("hooks.json", "config.toml"),
+    "PI_CODING_AGENT_DIR": ("settings.json", "extensions/headway.ts"),
+}
 _PI_EXTENSIONS = ("/.pi/extensions", "/.pi/agent/extensions")
 _HOST_FOLDERS = ("/.claude", "/.codex", "/.gemini", "/.pi", "/.pi/agent", *_PI_EXTENSIONS)
 
 
 def check(command: Invocation, site: Site) -> Iterator[Denial]:
+    from headway.shell.wrappers import split_options  # a file tool's call needs no shell parser
+
     program = command.program
-    operands = split_options(command.arguments, anywhere=True)[0]
+    operands, options = split_options(command.arguments, anywhere=True)
     if program in ("chmod", "chown", "chattr"):
         for path in operands:
             yield from check_file(WRITE, resolve(path, command.cwd), site)
         return
     if program in ("headway", "agent-headway"):
-        refused = operands[:1] in (("resume",), ("allow",), ("uninstall",))
+        refused = _is_for_a_person(operands, options)
     elif program in ("pkill", "killall"):
         refused = any(operand.split()[:1] == ["headway"] for operand in operands)
     else:
@@ -56,12 +65,26 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
         yield OWN_COMMANDS.deny(command.line)
 
 
+def _is_for_a_person(operands: tuple[str, ...], options: dict[str, str]) -> bool:
+    if not operands or "-h" in options:
+        return False
+    # argparse takes any unambiguous start of --rotate.
+    rotates = operands[0] == "audit" and any(option.startswith("--r") for option in options)
+    return rotates or operands[0] not in _HARMLESS_COMMANDS
+
+
 def check_file(kind: str, path: str, site: Site) -> Iterator[Denial]:
     lower = path.lower()
-    own = [resolve(own_path, site.project) for own_path in site.scene.own_paths]
+    own = site.own_paths + [
+        resolve(os.path.join(folder, name), site.project)
+        for variable, names in _MOVED_REGISTRATIONS.items()
+        if (folder := site.scene.environment.get(variable))
+        for name in names
+    ]
     is_own = (
         lower.endswith((*_SETTINGS, *_REGISTRATIONS))
         or "/.supervisor/" in lower + "/"
+        or "/site-packages/headway/" in lower + "/"
         or any(f"{folder}/headway" in lower for folder in _PI_EXTENSIONS)
         or any(is_within(path, own_path) for own_path in own)
     )

@@ -11,7 +11,7 @@ _MAX_CODE = 200_000
 # Most inline code holds none of these, and is not worth parsing.
 _SIGNS = (
     *("rm", "remove", "unlink", "delete", "rename", "replace", "move", "copy", "open", "write", "read", "append"),
-    *("truncate", "chmod", "system", "subprocess", "exec", "spawn", "fork", "rimraf", "empty"),
+    *("truncate", "chmod", "system", "subprocess", "exec", "spawn", "fork", "rimraf", "empty", "drop_"),
 )
 
 

@@ -29,7 +29,7 @@ _KEEP_THE_PATH = ("str", "Path", "PurePath", "join", "joinpath", "abspath", "rea
 
 
 def commands_in_python(code: str, variables: Mapping[str, str]) -> list[tuple[str, ...]]:
-    reader = _Reader(variables)
+    reader = _Reader(variables, any(sign in code.lower() for sign in ("sqlite:", ":memory:", "test")))
     try:
         with warnings.catch_warnings(action="ignore"):  # about the code's own escapes
             reader.visit(ast.parse(code))
@@ -39,7 +39,8 @@ def commands_in_python(code: str, variables: Mapping[str, str]) -> list[tuple[st
 
 
 class _Reader(ast.NodeVisitor):
-    def __init__(self, variables: Mapping[str, str]) -> None:
+    def __init__(self, variables: Mapping[str, str], sets_up_database: bool) -> None:
+        self._sets_up_database = sets_up_database
         self.commands: list[tuple[str, ...]] = []
         self._environment = variables
         self._values: dict[str, str] = {}
@@ -86,6 +87,8 @@ class _Reader(ast.NodeVisitor):
             self.commands.append(("tee" if set("".join(modes)) & set("wax+") else "cat", "--", *values[:1]))
         elif method in _PATH_METHODS:
             self.commands.append((_PATH_METHODS[method], "--", self._receiver(node)))
+        elif method in ("drop_all", "drop_database") and self._database is None and not self._sets_up_database:
+            self.commands.append(("dropdb",))  # the application's own, since the code names no other
         elif node.args:
             self._other_call(name, method, node, values)
 
