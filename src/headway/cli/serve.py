@@ -16,8 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     environment.load_env_file()
-    host = arguments.host or environment.text("HEADWAY_HOST", "127.0.0.1")
-    host = "127.0.0.1" if host == "localhost" else host
+    host = startup.address_of(arguments.host or environment.text("HEADWAY_HOST", "127.0.0.1"))
     port = environment.number("PORT", 8000, 0, 65_535) if arguments.port is None else arguments.port
     workers = environment.number("HEADWAY_WORKERS", 1, 1, 64) if arguments.workers is None else arguments.workers
     whole_number(1, 64)(workers, "--workers")
@@ -31,6 +30,10 @@ def run(arguments: argparse.Namespace) -> int:
 
     if connection.vendor == "postgresql" and not environment.text("HEADWAY_SECRET_KEY"):
         complain("HEADWAY_SECRET_KEY is not set, so a key in the state folder is used; replicas must all have one key")
-    print(f"Headway is on {settings.PUBLIC_URL}, with {connection.display_name}. Ctrl-C ends it.", flush=True)
-    startup.serve(host, port, workers)
+    for written, meant in environment.slips():
+        complain(f"{written} is not a setting; did you mean {meant}?")
+    is_plain = host == "127.0.0.1" and settings.PUBLIC_URL in (f"http://localhost:{port}", f"http://{host}:{port}")
+    place = settings.PUBLIC_URL + ("" if is_plain else f" (listening on {host} port {port})")
+    line = f"Headway is on {place}, with {connection.display_name}. Ctrl-C ends it."
+    startup.serve(host, port, workers, lambda: print(line, flush=True))
     return 0

@@ -2,6 +2,7 @@
 
 import os
 import re
+from difflib import get_close_matches
 
 from headway.core.config import read_text
 from headway.core.errors import InputError
@@ -13,6 +14,8 @@ _ASSIGNMENT = re.compile(r"(?:(?:export|set)\s+|\$env:)?(\w+)\s*[=:](.*)", re.IG
 _QUOTED = re.compile(r"""(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|\u201c([^\u201d]*)\u201d)\s*(?:#.*)?""")
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 
+_asked_for: set[str] = set()
+
 
 def load_env_file() -> None:
     """`HEADWAY_ENV_FILE` names another file than `.env`; set but empty, it means none."""
@@ -22,7 +25,21 @@ def load_env_file() -> None:
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     for name, value in values.items():
-        os.environ.setdefault(name, value)
+        try:
+            os.environ.setdefault(name, value)
+        except UnicodeEncodeError:
+            raise InputError(f"{path}: {name} holds a character that this locale lacks; set PYTHONUTF8=1") from None
+
+
+def slips() -> list[tuple[str, str]]:
+    """Each variable that is nearly one that has been read, with that one. Others may be an agent's."""
+    known = {name.removeprefix("HEADWAY_"): name for name in _asked_for}
+    return [
+        (name, known[near])
+        for name in sorted(os.environ.keys() - _asked_for)
+        if name.startswith("HEADWAY_")
+        for near in get_close_matches(name.removeprefix("HEADWAY_"), known, n=1, cutoff=0.8)
+    ]
 
 
 def parse_env(content: str) -> dict[str, str]:
@@ -48,6 +65,7 @@ def _value(written: str, place: str) -> str:
 
 
 def text(name: str, default: str = "") -> str:
+    _asked_for.add(name)
     return os.environ.get(name, "").strip() or default
 
 

@@ -1,6 +1,8 @@
 """Django's settings. `.env.example` explains each variable that is read here."""
 
 import os
+import re
+from email.utils import parseaddr
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,6 +19,8 @@ env.load_env_file()
 
 def _public_url() -> str:
     url = env.text("HEADWAY_PUBLIC_URL", f"http://localhost:{env.number('PORT', 8000, 0, 65_535)}").rstrip("/")
+    if "@" in url:
+        raise InputError("HEADWAY_PUBLIC_URL must hold no user name or password")
     try:
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not any(parts[2:]):
@@ -34,6 +38,8 @@ def _database() -> dict[str, Any]:
     except ValueError:
         database = {}
     if database.get("ENGINE") == "django.db.backends.postgresql":
+        if not database.get("NAME") and "service" not in database.get("OPTIONS", {}):
+            raise InputError("DATABASE_URL must end in the database's name: postgres://user:password@host/name")
         options = {"connect_timeout": 10, **database.get("OPTIONS", {})}
         # Without server-side cursors the service also works behind a transaction pooler.
         return database | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True, "DISABLE_SERVER_SIDE_CURSORS": True}
@@ -55,6 +61,20 @@ def _secret_key() -> str:
     if len(key) < 32:
         raise InputError("HEADWAY_SECRET_KEY must have at least 32 characters; `openssl rand -hex 32` makes one")
     return key
+
+
+def _smtp_host() -> str:
+    host = env.text("HEADWAY_SMTP_HOST")
+    if host.count(":") == 1 or re.search(r"[/@\s]", host):
+        raise InputError("HEADWAY_SMTP_HOST must be a host name alone; the port goes in HEADWAY_SMTP_PORT")
+    return host
+
+
+def _sender(default: str) -> str:
+    sender = env.text("HEADWAY_MAIL_FROM")
+    if sender and not (sender.isprintable() and re.fullmatch(r"[^@\s]+@[^@\s]+", parseaddr(sender)[1])):
+        raise InputError(f"HEADWAY_MAIL_FROM must look like Headway <headway@example.com>, not {sender!r}")
+    return sender or default
 
 
 PUBLIC_URL = _public_url()
@@ -83,7 +103,6 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
-    "headway.server.accounts.middleware.follow_run_links",
 ]
 TEMPLATES = [
     {
@@ -128,13 +147,13 @@ CSRF_COOKIE_HTTPONLY = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024
 DATA_UPLOAD_MAX_NUMBER_FILES = 0
 
-EMAIL_HOST = env.text("HEADWAY_SMTP_HOST")  # empty when mail is not set up
+EMAIL_HOST = _smtp_host()  # empty when mail is not set up
 _security = env.choice("HEADWAY_SMTP_SECURITY", "starttls", "tls", "none")
 EMAIL_USE_TLS, EMAIL_USE_SSL = _security == "starttls", _security == "tls"
 EMAIL_PORT = env.number("HEADWAY_SMTP_PORT", {"starttls": 587, "tls": 465, "none": 25}[_security], 1, 65_535)
 EMAIL_HOST_USER, EMAIL_HOST_PASSWORD = env.text("HEADWAY_SMTP_USER"), env.text("HEADWAY_SMTP_PASSWORD")
 EMAIL_TIMEOUT = 15
-DEFAULT_FROM_EMAIL = env.text("HEADWAY_MAIL_FROM", f"Headway <headway@{ALLOWED_HOSTS[0]}>")
+DEFAULT_FROM_EMAIL = _sender(f"Headway <headway@{ALLOWED_HOSTS[0]}>")
 
 LOGGING = {
     "version": 1,

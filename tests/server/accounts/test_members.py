@@ -138,6 +138,7 @@ def test_a_link_to_a_run_switches_to_its_workspace_for_its_members_alone(web, me
     api.post("/runs", task_id=api.post("/tasks", title="Fix the search")["id"])
     link = f"/runs/{own.runs.get().pk}"
     assert web.get(link).status_code == web.get(f"/runs/{10**30}").status_code == 404
-    assert member.web.get(link, headers={"X-Shown-Version": "1"}).status_code == 404
+    member.web.get(link, headers={"X-Shown-Version": "1"})  # as a page in another tab refreshes itself
+    assert member.web.session.get("workspace") != own.pk
     page = member.web.get(link, follow=True).text
-    assert "switched to Mine" in page and "Fix the search" in page
+    assert "Fix the search" in page and member.web.session["workspace"] == own.pk

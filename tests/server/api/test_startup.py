@@ -1,12 +1,15 @@
 import json
 import os
 import re
+import runpy
 import socket
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from django.apps import apps
 from django.core.management import call_command
 from waiting import wait_for
 
@@ -16,11 +19,15 @@ from headway.server.environment import load_env_file, parse_env
 
 
 def test_the_migrations_match_the_models():
-    call_command("makemigrations", "--check", "--dry-run", verbosity=0)
+    # Unless it is named, an app that has models and no migrations yet is passed over.
+    ours = [app.label for app in apps.get_app_configs() if app.name.startswith("headway.")]
+    call_command("makemigrations", *ours, "--check", "--dry-run", "--no-input")
 
 
 def test_serve_needs_no_settings_keeps_its_files_private_and_ends_when_told(start_service, tmp_path):
-    service = start_service(DATABASE_URL=None, HEADWAY_SECRET_KEY=None, HEADWAY_PUBLIC_URL=None)
+    service = start_service(wait=False, DATABASE_URL=None, HEADWAY_SECRET_KEY=None, HEADWAY_PUBLIC_URL=None)
+    wait_for(service.output, 60)
+    assert service.is_up()  # at the first try, once it has said so
     assert service.output() == f"Headway is on http://localhost:{service.port}, with SQLite. Ctrl-C ends it.\n"
     for name in ("service.key", "service.db"):
         assert (tmp_path / "service" / name).stat().st_mode & 0o077 == 0
@@ -32,6 +39,15 @@ def test_replicas_that_start_at_once_migrate_one_empty_database(start_service, e
     replicas = [start_service(wait=False, DATABASE_URL=empty_database_url) for _ in range(2)]
     for replica in replicas:
         wait_for(replica.is_up, 60)
+
+
+def test_serve_names_a_misspelt_setting_and_where_it_listens(start_service):
+    settings = {"HEADWAY_SIGN_UP": "false", "HEADWAY_URL": "an agent's", "HEADWAY_HOST": "localhost"}
+    service = start_service(HEADWAY_PUBLIC_URL="https://headway.example.com", **settings)
+    wait_for(lambda: "Ctrl-C" in service.output())
+    slip, address = service.output().splitlines()
+    assert slip == "headway: HEADWAY_SIGN_UP is not a setting; did you mean HEADWAY_SIGNUP?"
+    assert f"https://headway.example.com (listening on 127.0.0.1 port {service.port})" in address
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -70,23 +86,41 @@ def test_the_example_lists_every_variable():
     ("line", "said"),
     [
         ("DATABASE_URL=mysql://me:hunter2@localhost/db", "DATABASE_URL must look like"),
+        ("DATABASE_URL=postgres://me:hunter2@localhost", "must end in the database's name"),
+        ("HEADWAY_PUBLIC_URL=https://me:hunter2@example.com", "no user name or password"),
+        ("HEADWAY_SMTP_HOST=smtp.example.com:587", "the port goes in HEADWAY_SMTP_PORT"),
+        ("HEADWAY_MAIL_FROM=Headway", "HEADWAY_MAIL_FROM must look like"),
         ("HEADWAY_PUBLIC_URL=example.com", "HEADWAY_PUBLIC_URL must look like"),
         ("HEADWAY_SIGNUP=perhaps", "HEADWAY_SIGNUP must be one of"),
         ("HEADWAY_SECRET_KEY=hunter2", "at least 32 characters"),
     ],
 )
-def test_a_bad_setting_gets_one_line_without_secrets(headway, monkeypatch, line, said):
-    monkeypatch.delenv("DATABASE_URL", raising=False)
+def test_a_bad_setting_is_named_without_its_secrets(line, said):
     Path(".env").write_text(line)
-    result = headway("migrate")
-    assert (result.returncode, result.stderr.count("\n"), said in result.stderr) == (2, 1, True), result.stderr
-    assert "hunter2" not in result.stderr
+    with mock.patch.dict(os.environ), pytest.raises(InputError, match=said) as raised:
+        os.environ.pop("DATABASE_URL", None)
+        runpy.run_path(str(Path(server.__file__).with_name("settings.py")))
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "said"),
+    [("DATABASE_URL=sqlite:///.env", 1, "file is not a database"), ("HEADWAY_SMTP_USER=Zoë", 2, "PYTHONUTF8=1")],
+)
+def test_a_failed_start_is_one_line(headway, line, status, said):
+    if "PYTHONUTF8" in said and sys.platform != "linux":
+        pytest.skip("only on Linux does the locale limit the environment")
+    Path(".env").write_text(line, "utf-8")
+    environment = {name: value for name, value in os.environ.items() if name != "DATABASE_URL"}
+    result = headway("migrate", env=environment | {"LC_ALL": "C", "PYTHONUTF8": "0"})
+    assert (result.returncode, result.stderr.count("\n"), said in result.stderr) == (status, 1, True), result.stderr
 
 
 def test_a_busy_port_is_named(headway):
     with socket.create_server(("127.0.0.1", 0)) as busy:
-        result = headway("serve", "--port", busy.getsockname()[1])
-    assert (result.returncode, "cannot listen" in result.stderr) == (2, True)
+        result = headway("serve", "--port", port := busy.getsockname()[1])
+    said = f"headway: cannot listen on 127.0.0.1 port {port}: Address already in use\n"
+    assert (result.returncode, result.stderr) == (2, said)
 
 
 def test_on_https_the_wsgi_entry_point_sets_only_secure_cookies(database_url):
