@@ -15,9 +15,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from urllib.error import URLError
-from urllib.parse import urlencode
 
 T = TypeVar("T")
+_HEADWAY = (sys.executable, "-m", "headway")
 
 
 class ServiceError(Exception):
@@ -49,7 +49,7 @@ def isolated_service() -> Iterator[Service]:
     """While this is open, a `headway.Client()` in this process reports to the service."""
     with tempfile.TemporaryDirectory(prefix="headway-invoices-") as name, _own_settings(folder := Path(name)):
         log = folder / "serve.log"
-        command = [sys.executable, "-m", "headway", "serve", "--port", "0"]
+        command = [*_HEADWAY, "serve", "--port", "0"]
         with log.open("w") as output:
             server = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
         on_sigterm = signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a kill also cleans up
@@ -61,7 +61,7 @@ def isolated_service() -> Iterator[Service]:
                 return re.search(r"http://localhost:(\d+)\D", log.read_text())
 
             url = f"http://127.0.0.1:{_wait_for(port, 'the service did not start')[1]}"
-            service = Service(url, _create_key(url), folder)
+            service = Service(url, _create_key(), folder)
             os.environ.update(HEADWAY_URL=service.url, HEADWAY_API_KEY=service.key)
             yield service
         except URLError as error:
@@ -96,27 +96,12 @@ def _own_settings(folder: Path) -> Iterator[None]:
         os.environ.update(saved)
 
 
-def _create_key(url: str) -> str:
-    """Sign up and ask for an agent key, as a person would."""
-    browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
-
-    def fetch(path: str, form: dict[str, str] | None = None) -> str:
-        with browser.open(url + path, urlencode(form).encode() if form else None, timeout=30) as response:
-            return str(response.read().decode())
-
-    def submit(path: str, **fields: str) -> str:
-        token = _find(r'name="csrfmiddlewaretoken" value="(\w+)"', fetch(path), f"{path} has no form")
-        return fetch(path, {"csrfmiddlewaretoken": token, **fields})
-
-    _wait_for(lambda: fetch("/healthz"), "the service does not answer")
-    submit("/signup?next=/keys", email="accounts@example.com", password=secrets.token_urlsafe())
-    return _find(r"(hw_[\w-]{20,})", submit("/keys", name="Invoices", role="agent"), "the service gave no key")
-
-
-def _find(pattern: str, page: str, complaint: str) -> str:
-    if not (match := re.search(pattern, page)):
-        raise ServiceError(complaint)
-    return match[1]
+def _create_key() -> str:
+    command = [*_HEADWAY, "create-user", "accounts@example.com", "--key", "agent"]
+    made = subprocess.run(command, input=secrets.token_urlsafe(), capture_output=True, text=True)
+    if made.returncode:
+        raise ServiceError(f"the service gave no key: {made.stderr.strip()}")
+    return made.stdout.strip()
 
 
 def _wait_for(answer: Callable[[], T | None], complaint: str) -> T:
@@ -125,7 +110,7 @@ def _wait_for(answer: Callable[[], T | None], complaint: str) -> T:
         try:
             if found := answer():
                 return found
-        except OSError as error:  # not listening yet, or the run is not there yet
+        except OSError as error:  # the run is not there yet
             cause = f": {error}"
         time.sleep(0.05)
     raise ServiceError(complaint + cause)

@@ -3,10 +3,14 @@
 import argparse
 import getpass
 import sys
+from typing import TYPE_CHECKING
 
 from headway.core.errors import InputError
 from headway.core.text import printable
 from headway.server import startup
+
+if TYPE_CHECKING:
+    from headway.server.accounts.models import User
 
 _MOST_BYTES = 8_192
 
@@ -14,12 +18,19 @@ _MOST_BYTES = 8_192
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("email")
     choice = parser.add_mutually_exclusive_group()
-    choice.add_argument("--workspace", default="", metavar="NAME", help="the name of the account's new workspace")
+    choice.add_argument("--workspace", default="", metavar="NAME", help="the name of the account's workspace")
     choice.add_argument("--reset", action="store_true", help="set a new password for an account that exists")
+    parser.add_argument(
+        "--key",
+        choices=("agent", "operator"),
+        help="print a new API key, and nothing else; for an account that exists, give its password",
+    )
     parser.epilog = "The password is asked for, or is the first line of standard input."
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.key and arguments.reset:
+        raise InputError("give --reset or --key, not both")
     startup.setup()
     startup.migrate()
 
@@ -30,19 +41,38 @@ def run(arguments: argparse.Namespace) -> int:
 
     email, name = _checked("email", arguments.email), _checked("workspace", arguments.workspace)
     user = User.objects.filter(email=email).first()
-    if user and not arguments.reset:
+    if user and not (arguments.reset or arguments.key):
         raise InputError(f"{email} already has an account; --reset sets a new password for it")
     if not user and arguments.reset:
         raise InputError(f"{email} has no account")
     password = _checked("password", _read_password())
-    if user:
+    if not user:
+        user, done, name = people.create_account(email, password, name), "an account", ""
+    elif arguments.reset:
         user.set_password(password)
         user.save(update_fields=["password"])
+        done = "a new password"
+    elif user.check_password(password):
+        done = "another key"
     else:
-        people.create_account(email, password, name)
-    done = "a new password" if user else "an account"
-    print(printable(f"{email} has {done}. Log in at {settings.PUBLIC_URL}{settings.LOGIN_URL}"))
+        # Addresses are not verified, so the account, and the workspace that agents would report to, may be anyone's.
+        raise InputError(f"{email} already has an account, with another password")
+    if arguments.key:
+        print(_new_key(user, name, arguments.key))
+    said = printable(f"{email} has {done}. Log in at {settings.PUBLIC_URL}{settings.LOGIN_URL}")
+    print(said, file=sys.stderr if arguments.key else sys.stdout)
     return 0
+
+
+def _new_key(user: "User", workspace_name: str, role: str) -> str:
+    from headway.server.accounts.keys import create_key
+
+    workspaces = [membership.workspace for membership in user.memberships.order_by("pk")]
+    named = [workspace for workspace in workspaces if workspace_name in ("", workspace.name)]
+    if len(named) != 1:
+        names = ", ".join(repr(workspace.name) for workspace in workspaces) or "none"
+        raise InputError(f"--workspace must name one workspace of {user.email}, who has {names}")
+    return create_key(named[0], role, role, user)[1]
 
 
 def _checked(field: str, value: str) -> str:

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from headway.server.accounts import keys, people
 from headway.server.accounts.models import User
 
 PHRASE = " a phrase with é "
@@ -34,6 +35,18 @@ def test_a_terminal_is_asked_twice(cli, monkeypatch, again, status):
     assert cli("create-user", "ada@example.com")[0] == status and User.objects.exists() == (status == 0)
 
 
+def test_a_key_is_printed_alone_and_the_account_can_have_more(create):
+    def make(*arguments):
+        status, output, errors = create("ada@example.com", "--key", *arguments, stdin=PHRASE.encode())
+        return errors if status else keys.find_key(output.removesuffix("\n"))
+
+    first, second = make("agent", "--workspace", "Search team"), make("operator")
+    assert (first.role, second.role, second.workspace.name) == ("agent", "operator", "Search team")
+    other = people.create_workspace(first.created_by, "Other")
+    assert "who has 'Search team', 'Other'" in make("agent")
+    assert make("agent", "--workspace", "Other").workspace == other
+
+
 def test_reset_sets_a_new_password(create, user):
     assert create("--reset", user.email, stdin=PHRASE.encode())[0] == 0
     assert User.objects.get().check_password(PHRASE)
@@ -48,6 +61,8 @@ def test_reset_sets_a_new_password(create, user):
         (["ada@example.com"], b"\xe9" * 20, "not UTF-8"),
         (["owner@example.com"], b"", "--reset sets a new password"),
         (["--reset", "ada@example.com"], b"", "has no account"),
+        (["owner@example.com", "--key", "agent"], PHRASE.encode(), "with another password"),
+        (["owner@example.com", "--key", "agent", "--reset"], b"", "not both"),
     ],
 )
 def test_bad_input_gets_one_line(create, user, password, arguments, stdin, words):

@@ -27,3 +27,9 @@ def test_a_member_revokes_only_their_own(member, user, workspace):
     keys = [create_key(workspace, "k", by=by)[0] for by in (user, member.user)]
     assert [member.web.post(f"/keys/{key.pk}/revoke").status_code for key in keys] == [403, 302]
     assert workspace.keys.get(revoked_at=None) == keys[0]
+
+
+def test_live_keys_have_a_limit(web, workspace, monkeypatch):
+    monkeypatch.setattr("headway.server.accounts.keys.MOST_KEYS", 1)
+    create_key(workspace, "k")
+    assert "Revoke one first" in web.post("/keys", {"name": "CI", "role": "agent"}).text and workspace.keys.count() == 1

@@ -4,14 +4,19 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from headway.core.errors import InputError
 from headway.core.settings import one_of
 from headway.core.text import printable, shorten
 from headway.server.accounts.models import AGENT, OPERATOR, ApiKey, User, Workspace, digest, new_secret
+
+MOST_KEYS = 500
 
 
 def create_key(workspace: Workspace, name: str, role: str = AGENT, by: User | None = None) -> tuple[ApiKey, str]:
     """The key's row, and the key itself, which cannot be had again."""
     role = one_of(AGENT, OPERATOR)(role, "a key's role")
+    if workspace.keys.filter(revoked_at=None).count() >= MOST_KEYS:
+        raise InputError(f"A workspace has at most {MOST_KEYS} keys. Revoke one first.")
     secret = f"hw_{new_secret()}"
     name = shorten(printable(name), 100) or role
     return workspace.keys.create(name=name, role=role, prefix=secret[:9], digest=digest(secret), created_by=by), secret

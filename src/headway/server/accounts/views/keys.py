@@ -6,13 +6,14 @@ from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from headway.core.errors import InputError
 from headway.server.accounts.forms import KeyForm
 from headway.server.accounts.keys import create_key, revoke_key
 from headway.server.accounts.models import OWNER
 from headway.server.accounts.views import page, posted
 from headway.server.dashboard.access import MemberRequest, member_required, problem
 
-_MOST_KEYS, _MOST_REVOKED_SHOWN = 500, 10
+_MOST_REVOKED_SHOWN = 10
 
 
 @member_required
@@ -21,11 +22,13 @@ def overview(request: MemberRequest) -> HttpResponseBase:
     form, secret = KeyForm(posted(request)), ""
     keys = request.workspace.keys.select_related("created_by")
     live = keys.filter(revoked_at=None).order_by("-pk")
-    if form.is_valid() and live.count() >= _MOST_KEYS:
-        form.add_error(None, f"A workspace has at most {_MOST_KEYS} keys. Revoke one first.")
-    elif form.is_valid():
-        _, secret = create_key(request.workspace, form.cleaned_data["name"], form.cleaned_data["role"], request.user)
-        form = KeyForm()
+    if form.is_valid():
+        given = form.cleaned_data
+        try:
+            _, secret = create_key(request.workspace, given["name"], given["role"], request.user)
+            form = KeyForm()
+        except InputError as error:
+            form.add_error(None, str(error))
     revoked = keys.exclude(revoked_at=None).order_by("-revoked_at")[:_MOST_REVOKED_SHOWN]
     return page(request, "keys", form=form, secret=secret, keys=[*live, *revoked], public_url=settings.PUBLIC_URL)
 
