@@ -9,6 +9,8 @@ from django.db import Error as DatabaseError
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
+from headway.core.text import printable
+
 _Handler = Callable[[HttpRequest], HttpResponse]
 
 _HEADERS = {
@@ -66,13 +68,25 @@ def front_door(handle: _Handler) -> _Handler:
             return refusal(413, f"a request's body holds at most {most:,} bytes")
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return refusal(400, "the address holds a NUL character")
-        return handle(request)
+        response = handle(request)
+        if response.status_code == 405 and request.path.startswith("/api/"):
+            allowed = response["Allow"]
+            response = refusal(405, f"this route takes {allowed}")
+            response["Allow"] = allowed
+        return response
 
     return middleware
 
 
 def refusal(status: int, message: str) -> JsonResponse:
     return JsonResponse({"error": message}, status=status)
+
+
+def database_away(error: Exception) -> JsonResponse:
+    logging.getLogger(__name__).error("the database is away: %s", printable(str(error)))
+    response = refusal(503, "the database is away; send the same again")
+    response["Retry-After"] = "2"
+    return response
 
 
 def _health() -> HttpResponse:

@@ -82,3 +82,10 @@ def test_a_journal_that_reports_the_spell_afterwards_does_not_double_it(machine,
     run.refresh_from_db()
     assert run.findings.get() == run.finding == Alert.objects.get().finding and run.finding.number == 77
     assert look() == 0
+
+
+def test_a_busy_run_over_plain_http_is_not_silent_whatever_its_clock_says(agent, clock):
+    agent.post("/runs", id="r1")
+    clock(HOUR)
+    agent.post("/runs/r1/events", events=[{"n": 1, "type": "input", "text": "Go on", "at": time.time() - HOUR}])
+    assert look() == 0

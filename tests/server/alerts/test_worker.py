@@ -1,7 +1,7 @@
 import threading
 import time
 
-from django.db import connections
+from django.db import OperationalError, connections
 from django.db.backends.signals import connection_created
 from django.test import Client
 from waiting import wait_for
@@ -87,3 +87,13 @@ def test_the_cron_route_needs_its_secret(machine, to_slack, slack, configure):
     right = {"Authorization": "Bearer made-up"}
     assert client.get("/cron", headers=right).json() == {"sent": 1, "undelivered": 0, "silent": 0}
     assert client.post("/cron", headers=right).json()["sent"] == 0
+
+
+def test_the_cron_route_asks_for_a_retry_while_the_database_is_away(configure, monkeypatch):
+    def fail(now):
+        raise OperationalError("connection refused")
+
+    configure(CRON_SECRET="made-up")
+    monkeypatch.setattr("headway.server.alerts.silence.flag_silent_runs", fail)
+    response = Client().get("/cron", headers={"Authorization": "Bearer made-up"})
+    assert (response.status_code, response["Retry-After"]) == (503, "2")

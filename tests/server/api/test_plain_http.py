@@ -1,3 +1,6 @@
+import random
+import time
+
 import pytest
 from django.db import connection
 
@@ -154,7 +157,7 @@ def test_pages_cover_everything_once(agent, task):
         agent.post("/runs", id=name)
 
     def walk(path, field):
-        seen, cursor = [], 0
+        seen, cursor = [], ""
         while cursor is not None:
             page = agent.get(f"{path}?limit=2&cursor={cursor}")
             seen, cursor = seen + [item.get(field, 0) for item in page["items"]], page["next"]
@@ -162,3 +165,77 @@ def test_pages_cover_everything_once(agent, task):
 
     assert walk("/runs", "id") == ["d", "c", "b", "a", "r1"]
     assert walk("/runs/r1/timeline", "step") == [0, 1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_in_any_order_and_sent_twice_a_loop_is_stored_once_and_alerts_once(agent, workspace, task, seed):
+    channel = workspace.channels.create(kind="email", address="oncall@example.com")
+    for n in random.Random(seed).sample([*range(1, 11)] * 2, 20):
+        send(agent, same(n))
+    run = agent.get("/runs/r1")
+    assert (run["state"], run["steps"], [alert.kind for alert in channel.alerts.all()]) == ("paused", 10, ["paused"])
+
+
+def test_events_that_arrive_after_the_end_do_not_claim_a_pause(agent, workspace, task):
+    channel = workspace.channels.create(kind="email", address="oncall@example.com")
+    agent.post("/runs/r1/finish")
+    assert send(agent, *map(same, range(1, 8)))["state"] == "completed"
+    assert [alert.kind for alert in channel.alerts.all()] == ["would_pause"]
+
+
+def test_null_is_a_field_left_out_and_arguments_may_be_any_json(agent, task):
+    unset = {"seconds": None, "rev": None, "turn": None}
+    assert send(agent, *(same(n) | unset | {"arguments": ["make", 1]} for n in range(1, 8)))["state"] == "paused"
+
+
+@pytest.mark.parametrize(
+    ("event", "said"),
+    [
+        ({"n": 1}, "type: Field required"),
+        (same(1) | {"name": None}, "tool.name: Field required"),
+        (same(1) | {"ouptut": ""}, "tool.ouptut: no such field"),
+    ],
+)
+def test_a_rejected_event_is_explained_plainly(agent, task, event, said):
+    assert agent.post("/runs/r1/events", events=[event])["rejected"][0]["error"] == said
+
+
+@pytest.mark.parametrize(("outcome", "state"), [("success", "completed"), ("failure", "failed"), (None, "completed")])
+def test_the_outcome_decides_how_a_run_ends(agent, task, outcome, state):
+    assert agent.post("/runs/r1/finish", outcome=outcome)["state"] == state
+
+
+def test_a_used_id_is_refused_unless_the_request_is_a_repeat(agent, task):
+    def create(**body):
+        return agent.request("POST", "/runs", {"id": "r1", **body}).status_code
+
+    other = agent.request("POST", "/runs").json()
+    assert [create(task_id=task["id"]), create(task_id=other["task_id"]), create(parent_id=other["id"])] == [
+        200,
+        409,
+        409,
+    ]
+    agent.post("/runs/r1/finish")
+    assert create(task_id=task["id"]) == 409
+
+
+def test_only_an_operator_key_changes_a_tasks_policy(agent, operator):
+    first = {"title": "Nightly", "key": "k", "policy": {"mode": "enforce", "exempt_tools": ["poll"]}}
+    task, looser = agent.post("/tasks", **first), first | {"policy": {"mode": "observe"}}
+    assert agent.post("/tasks", **first) == task
+    assert agent.request("POST", "/tasks", looser).status_code == 403
+    agent.post("/sync/reserve", journal="j1", id="a", task={"id": "t", "key": "k", "settings": looser["policy"]})
+    assert agent.get(f"/tasks/{task['id']}")["policy"] == first["policy"]
+    assert operator.post("/tasks", **looser)["policy"] == looser["policy"]
+
+
+def test_a_clock_that_is_ahead_does_not_escape_the_daily_budget(agent, workspace, task):
+    set_policy(workspace, {"daily_budget_usd": 0.1}, "test")
+    call = {"n": 1, "type": "model", "model": "own", "cost_usd": 0.2, "at": time.time() + 2 * 86_400}
+    assert send(agent, call)["findings"][0]["rule"] == "daily_budget"
+
+
+def test_commands_and_findings_can_be_found_again_by_id(agent, task):
+    found = send(agent, *map(same, range(1, 8)))["findings"]
+    assert len({each["id"] for each in found}) == 2 and agent.get("/runs/r1/findings")["items"] == found[::-1]
+    assert agent.post("/runs/r1/stop")["id"] == agent.get("/runs/r1/commands")["items"][0]["id"]

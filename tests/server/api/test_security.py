@@ -119,7 +119,10 @@ def test_a_batch_has_a_limit(agent):
 
 @pytest.mark.parametrize(
     ("path", "status"),
-    [("/runs/%00", 400), ("/runs?task_id=%00", 400), ("/runs/%ff", 404), (f"/runs?cursor={2**70}", 422), ("/no", 404)],
+    [
+        *(("/runs/%00", 400), ("/runs?task_id=%00", 400), ("/runs/%ff", 404), ("/no", 404)),
+        *((f"/runs?cursor={2**70}", 422), ("/runs?status=paused", 422), ("/runs/r1/check", 405)),
+    ],
 )
 def test_a_bad_address_is_refused(agent, path, status):
     response = agent.request("GET", path)

@@ -179,3 +179,10 @@ def test_past_the_rate_limit_nothing_is_stored_until_the_minute_ends(agent, conf
     later = time.time() + int(response["Retry-After"])
     monkeypatch.setattr(time, "time", lambda: later)
     assert upload(agent, events=[tool(9)]) == 1
+
+
+def test_a_long_task_key_is_still_one_task(agent):
+    key = "".join(map(chr, random.Random(1).sample(range(0x4E00, 0x9FFF), 1_999)))
+    upload(agent, runs=[run_row(name, {"id": name, "key": key + name[0]}) for name in ("a1", "a2", "b1")])
+    keys = [task["key"] for task in agent.get("/tasks")["items"]]
+    assert len(keys) == 2 and max(len(each.encode()) for each in keys) < 2_700  # what Postgres can index

@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.crypto import constant_time_compare
@@ -18,7 +19,7 @@ from headway.server.alerts import delivery, worker
 from headway.server.alerts.forms import ChannelForm, EmailForm, SlackForm
 from headway.server.alerts.models import EMAIL, FAILED, PENDING, SENT, SLACK, Alert, Channel
 from headway.server.dashboard.access import MemberRequest, member_required, problem
-from headway.server.middleware import refusal
+from headway.server.middleware import database_away, refusal
 from headway.server.runs.locking import writing
 
 _MOST_CHANNELS, _MOST_SHOWN = 20, 30
@@ -81,7 +82,10 @@ def cron(request: HttpRequest) -> HttpResponseBase:
         return refusal(404, "this route is off, since CRON_SECRET is not set")
     if not constant_time_compare(request.headers.get("Authorization", ""), f"Bearer {settings.CRON_SECRET}"):
         return refusal(401, "send CRON_SECRET as `Authorization: Bearer ...`")
-    return JsonResponse(worker.work_once(_CRON_SECONDS))
+    try:
+        return JsonResponse(worker.work_once(_CRON_SECONDS))
+    except (OperationalError, InterfaceError) as error:
+        return database_away(error)
 
 
 def _may_change(request: MemberRequest, address: str) -> bool:

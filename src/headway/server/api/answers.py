@@ -14,7 +14,7 @@ _Item = TypeVar("_Item")
 
 class Page(BaseModel, Generic[_Item]):
     items: list[_Item]
-    next: int | None = Field(description="Pass this as `cursor` for the next page; null on the last")
+    next: str | None = Field(description="Pass this as `cursor` for the next page; null on the last")
 
 
 class Limit(BaseModel):
@@ -27,6 +27,7 @@ class Task(BaseModel):
     id: str
     title: str
     key: str | None
+    policy: dict[str, Any]
     cost: int
     model_calls: int
     limits: list[Limit]
@@ -40,9 +41,9 @@ class Run(BaseModel):
     agent: str
     project: str
     mode: str
-    state: str
+    state: str = Field(description="running, paused, stopped, completed or failed")
     held: str = Field(description='"paused" or "stopped" once that has been asked for, even if not yet applied')
-    halted_for: str
+    halted_for: str = Field(description='A rule or "person"; empty unless it is halted')
     reason: str = Field(description="Why it is halted, or else its strongest finding since it was last resumed")
     outcome: str | None
     started_at: float
@@ -61,6 +62,7 @@ class Run(BaseModel):
 
 
 class Finding(BaseModel):
+    id: int
     rule: str
     action: str
     enforced: bool
@@ -73,7 +75,8 @@ class Finding(BaseModel):
 
 
 class Command(BaseModel):
-    kind: str
+    id: int
+    kind: str = Field(description="pause, stop, resume, add or grant")
     state: str = Field(description="pending, applied or refused")
     detail: str
     message: str
@@ -135,7 +138,7 @@ def limits_of(found: Sequence[Any]) -> list[Limit]:
 
 def task(workspace: Workspace, row: models.Task) -> Task:
     its_limits = limits_of(limits.limits(workspace, row))
-    return Task(id=row.uid, title=row.title, key=row.key, cost=row.cost, model_calls=row.model_calls, limits=its_limits)
+    return Task.model_validate(vars(row) | {"id": row.uid, "policy": row.settings, "limits": its_limits})
 
 
 def runs(rows: Sequence[models.Run]) -> list[Run]:
@@ -148,7 +151,7 @@ def runs(rows: Sequence[models.Run]) -> list[Run]:
 
 def findings(rows: Sequence[models.Finding]) -> list[Finding]:
     told = stories.finding_reasons(rows)
-    return [Finding(**row.as_core()._asdict(), reason=reason) for row, reason in zip(rows, told, strict=True)]
+    return [Finding.model_validate(vars(row) | {"reason": reason}) for row, reason in zip(rows, told, strict=True)]
 
 
 def command(row: models.Command) -> Command:

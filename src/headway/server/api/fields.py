@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, WrapValidator, model_validator
 from pydantic_core import ErrorDetails
 
 from headway.core.errors import InputError
@@ -31,6 +31,14 @@ class Body(BaseModel):
 
     model_config = ConfigDict(strict=True, extra="forbid")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        """Many languages write null for a field that was not set."""
+        if not isinstance(given, dict):
+            return given
+        return {name: value for name, value in given.items() if value is not None}
+
 
 class SyncBody(BaseModel):
     model_config = ConfigDict(strict=True)
@@ -53,9 +61,9 @@ def leaves(value: Any) -> list[Any]:
     raise InputError(f"is nested more than {MAX_DEPTH} deep")
 
 
-def _shallow(table: dict[str, Any]) -> dict[str, Any]:
-    leaves(table)
-    return table
+def _shallow(value: Any) -> Any:
+    leaves(value)
+    return value
 
 
 def _storable(table: dict[str, Any]) -> dict[str, Any]:
@@ -71,7 +79,7 @@ def _storable(table: dict[str, Any]) -> dict[str, Any]:
     return table
 
 
-Arguments = Annotated[dict[str, Any], AfterValidator(_shallow)]
+Arguments = Annotated[Any, AfterValidator(_shallow)]
 Table = Annotated[dict[str, Any], AfterValidator(_storable)]
 
 
@@ -99,5 +107,9 @@ def describe(error: ErrorDetails) -> str:
         message = "holds a lone surrogate, which is not text"
     elif error["type"] in ("model_type", "model_attributes_type", "dict_type"):
         message = "should be a JSON object"
+    elif error["type"] == "extra_forbidden":
+        message = "no such field"
+    elif error["type"] == "union_tag_not_found":
+        message = "type: Field required"
     place = ".".join(map(str, error["loc"]))
     return shorten(printable(f"{place}: {message}" if place else message), 300)

@@ -7,10 +7,11 @@ from django.db.models import Model, QuerySet
 from ninja import Query
 from pydantic import BaseModel, Field
 
+from headway.core.errors import InputError
 from headway.server.api import answers
 from headway.server.api.access import Request, find_run, only, router
 from headway.server.api.answers import Page
-from headway.server.api.fields import MAX_ITEMS, Id, Serial
+from headway.server.api.fields import MAX_ITEMS, Id
 from headway.server.runs.models import OverrideRequest
 
 _Row = TypeVar("_Row", bound=Model)
@@ -18,7 +19,8 @@ _Row = TypeVar("_Row", bound=Model)
 
 class Paging(BaseModel):
     limit: Annotated[int, Field(ge=1, le=MAX_ITEMS)] = 100
-    cursor: Serial = 0
+    # Text, so that clients make no use of what it holds.
+    cursor: str = Field("", pattern=r"^[0-9]{0,18}$", description="The `next` of the page before")
 
 
 class RunFilter(Paging):
@@ -30,16 +32,25 @@ class OverrideFilter(Paging):
     state: Literal["waiting", "granted", "refused"] | None = None
 
 
-def _newest(rows: QuerySet[_Row], paging: Paging) -> tuple[list[_Row], int | None]:
+def _place(request: Request, paging: Paging) -> int:
+    """Where the page begins, or 0. A misspelt filter is refused, since the whole list would pass for its result."""
+    known = type(paging).model_fields
+    if unknown := sorted(request.GET.keys() - known):
+        raise InputError(f"{unknown[0]}: no such parameter; this list takes {', '.join(known)}")
+    return int(paging.cursor or 0)
+
+
+def _newest(request: Request, rows: QuerySet[_Row], paging: Paging) -> tuple[list[_Row], str | None]:
     """One page, and the cursor of the next. Rows that are added meanwhile shift no page."""
-    found = list((rows.filter(pk__lt=paging.cursor) if paging.cursor else rows).order_by("-pk")[: paging.limit + 1])
-    return found[: paging.limit], found[-2].pk if len(found) > paging.limit else None
+    place = _place(request, paging)
+    found = list((rows.filter(pk__lt=place) if place else rows).order_by("-pk")[: paging.limit + 1])
+    return found[: paging.limit], str(found[-2].pk) if len(found) > paging.limit else None
 
 
 @router.get("/tasks", response=Page[answers.Task])
 def list_tasks(request: Request, paging: Query[Paging]) -> Any:
     workspace = request.auth.workspace
-    rows, cursor = _newest(workspace.tasks.all(), paging)
+    rows, cursor = _newest(request, workspace.tasks.all(), paging)
     return {"items": [answers.task(workspace, row) for row in rows], "next": cursor}
 
 
@@ -53,7 +64,7 @@ def get_task(request: Request, task_id: str) -> answers.Task:
 def list_runs(request: Request, wanted: Query[RunFilter]) -> Any:
     filters = {name: value for name, value in (("state", wanted.state), ("task__uid", wanted.task_id)) if value}
     runs = request.auth.workspace.runs.filter(**filters).select_related("task", "parent", "finding")
-    rows, cursor = _newest(runs, wanted)
+    rows, cursor = _newest(request, runs, wanted)
     return {"items": answers.runs(rows), "next": cursor}
 
 
@@ -65,28 +76,28 @@ def get_run(request: Request, run_id: str) -> answers.Run:
 @router.get("/runs/{run_id}/timeline", response=Page[dict[str, Any]])
 def get_timeline(request: Request, run_id: str, paging: Query[Paging]) -> Any:
     """The run's events, oldest first."""
-    events = find_run(request, run_id).events.filter(seq__gt=paging.cursor).order_by("seq")
+    events = find_run(request, run_id).events.filter(seq__gt=_place(request, paging)).order_by("seq")
     rows = list(events.values_list("seq", "record")[: paging.limit + 1])
-    cursor = rows[-2][0] if len(rows) > paging.limit else None
+    cursor = str(rows[-2][0]) if len(rows) > paging.limit else None
     return {"items": [json.loads(record) for _, record in rows[: paging.limit]], "next": cursor}
 
 
 @router.get("/runs/{run_id}/findings", response=Page[answers.Finding])
 def list_findings(request: Request, run_id: str, paging: Query[Paging]) -> Any:
-    rows, cursor = _newest(find_run(request, run_id).findings.all(), paging)
+    rows, cursor = _newest(request, find_run(request, run_id).findings.all(), paging)
     return {"items": answers.findings(rows), "next": cursor}
 
 
 @router.get("/runs/{run_id}/commands", response=Page[answers.Command])
 def list_commands(request: Request, run_id: str, paging: Query[Paging]) -> Any:
-    rows, cursor = _newest(find_run(request, run_id).commands.all(), paging)
+    rows, cursor = _newest(request, find_run(request, run_id).commands.all(), paging)
     return {"items": [answers.command(row) for row in rows], "next": cursor}
 
 
 @router.get("/overrides", response=Page[answers.Override])
 def list_overrides(request: Request, wanted: Query[OverrideFilter]) -> Any:
     requests = OverrideRequest.objects.filter(run__workspace=request.auth.workspace).select_related("run")
-    rows, cursor = _newest(requests.filter(state=wanted.state) if wanted.state else requests, wanted)
+    rows, cursor = _newest(request, requests.filter(state=wanted.state) if wanted.state else requests, wanted)
     return {"items": [answers.override(row) for row in rows], "next": cursor}
 
 

@@ -1,16 +1,17 @@
 """The routes for a client that has no journal: it reports by plain HTTP, and the service judges."""
 
+import json
 import secrets
 import time
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
+from ninja.errors import HttpError
 from pydantic import Field
 
 from headway.core.events import END, START
 from headway.core.findings import NUDGE
 from headway.core.policy import make_policy
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED
-from headway.core.text import preview
 from headway.server.accounts.policies import check_policy
 from headway.server.api import answers
 from headway.server.api.access import Request, count_items, find_run, only, router
@@ -33,9 +34,9 @@ class NewTask(Body):
 
 class NewRun(Body):
     id: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:@-]{0,199}$")] | None = Field(
-        None, description="Choose one, and this request can be sent again safely"
+        default=None, description="Choose one, and this request can be sent again safely"
     )
-    task_id: Id | None = Field(None, description="By default the parent's task, or else a new one")
+    task_id: Id | None = Field(default=None, description="By default the parent's task, or else a new one")
     parent_id: Id | None = None
     title: Text = ""
     agent: Text = "http"
@@ -47,35 +48,38 @@ class Steps(Body):
 
 
 class Finish(Body):
-    outcome: Text | None = None
-    failed: bool = False
+    outcome: Literal["success", "failure"] | None = None
 
 
 class Judged(answers.Stored):
     decision: answers.Decision
 
 
-_NO_OUTCOME = Finish()
+# The defaults let these be called with no body.
+_ANY_RUN, _NO_OUTCOME = NewRun(), Finish()
 
 
 @router.post("/tasks", response=answers.Task)
 def create_task(request: Request, body: NewTask) -> answers.Task:
-    workspace, settings = request.auth.workspace, check_policy(body.policy)
+    workspace = request.auth.workspace
+    settings = json.loads(json.dumps(check_policy(body.policy)))  # as it is stored, with lists for tuples
     budget = least(micro(body.budget_usd), micro(settings.get("budget_usd")))
     max_calls = least(body.max_calls, settings.get("max_calls"))
     with writing(workspace.pk):
         count_items(workspace, 1)
         task = arrivals.save_task(request.auth, None, body.key, body.title, budget, max_calls, settings)
+        if settings and not arrivals.judges_alike(task.settings, settings):
+            raise HttpError(403, "the task with this key has another policy, which only an operator key can change")
         return answers.task(workspace, task)
 
 
 @router.post("/runs", response=answers.Run)
-def create_run(request: Request, body: NewRun) -> answers.Run:
+def create_run(request: Request, body: NewRun = _ANY_RUN) -> answers.Run:
     workspace, uid, now = request.auth.workspace, body.id or secrets.token_hex(8), time.time()
     with writing(workspace.pk):
         count_items(workspace, 1)
         if workspace.runs.filter(uid=uid).exists():
-            return answers.runs([_http_run(request, uid)])[0]
+            return answers.runs([_same_run(request, uid, body)])[0]
         parent = find_run(request, body.parent_id) if body.parent_id else None
         if body.task_id:
             task = only(workspace.tasks.filter(uid=body.task_id), "task")
@@ -130,8 +134,8 @@ def finish_run(request: Request, run_id: str, body: Finish = _NO_OUTCOME) -> ans
     with writing(request.auth.workspace_id):
         run = _http_run(request, run_id)
         if run.state == RUNNING:
-            run.state, run.outcome = FAILED if body.failed else COMPLETED, body.outcome
-            control.mark(run, END, preview=preview(body.outcome or ""))
+            run.state, run.outcome = FAILED if body.outcome == "failure" else COMPLETED, body.outcome
+            control.mark(run, END, preview=body.outcome or "")
             run.save()
     return answers.runs([run])[0]
 
@@ -140,6 +144,16 @@ def _http_run(request: Request, run_id: str) -> Run:
     run = find_run(request, run_id)
     if run.journal_id is not None:
         raise Conflict(f"run {run.uid} belongs to a journal, which alone reports on it")
+    return run
+
+
+def _same_run(request: Request, run_id: str, body: NewRun) -> Run:
+    """A request may be sent again. But a new run under a used id would have its events taken for repeats."""
+    run = _http_run(request, run_id)
+    if run.state in (COMPLETED, FAILED):
+        raise Conflict(f"run {run.uid} has already ended; give a new run a new id")
+    if body.task_id not in (None, run.task.uid) or body.parent_id not in (None, run.parent and run.parent.uid):
+        raise Conflict(f"run {run.uid} exists, with another task or parent; give a new run a new id")
     return run
 
 

@@ -1,7 +1,6 @@
 """Puts the API together: how bodies are read, and how each kind of error is answered."""
 
 import json
-import logging
 from typing import Any
 
 from django.db import InterfaceError, OperationalError
@@ -17,10 +16,9 @@ from headway.core.text import printable, shorten
 from headway.server.api import controlling, reading, reporting, sync  # noqa: F401 - importing them adds their routes
 from headway.server.api.access import TooFast, router
 from headway.server.api.fields import MAX_DEPTH, describe
-from headway.server.middleware import refusal
+from headway.server.middleware import database_away, refusal
 from headway.server.runs.control import Conflict
 
-_log = logging.getLogger(__name__)
 _ERROR = {"type": "object", "properties": {"error": {"type": "string"}}, "required": ["error"]}
 
 
@@ -73,8 +71,7 @@ def _answer(request: HttpRequest, error: Any) -> HttpResponse:
     if isinstance(error, TooFast):
         return _with(refusal(429, str(error)), "Retry-After", str(error.seconds))
     if isinstance(error, OperationalError | InterfaceError):
-        _log.error("the database is away: %s", printable(str(error)))
-        return _with(refusal(503, "the database is away; send the same again"), "Retry-After", "2")
+        return database_away(error)
     raise error
 
 

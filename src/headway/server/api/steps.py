@@ -21,7 +21,7 @@ _TestIds = Annotated[list[Text], Field(default_factory=list, max_length=100_000)
 
 class _Numbered(Body):
     n: int = Field(ge=1, le=MAX_STEP, description="Counts the run's events from 1")
-    at: Seconds | None = Field(None, description="When it ended; by default, when it arrives")
+    at: Seconds | None = Field(None, description="When it ended, in seconds since the epoch; by default, now")
     seconds: Seconds = 0
     turn: Count = Field(0, description="Calls that were made side by side share a turn")
     rev: str = Field("", description="Your own name for the state of the code")
@@ -58,7 +58,7 @@ class Fingerprints(Body):
 class ToolStep(_Numbered):
     type: Literal["tool"]
     name: Id
-    arguments: Arguments | str = Field(default_factory=dict)
+    arguments: Arguments = Field(default_factory=dict)
     output: str | None = Field(None, description="Left out, the result is never taken to equal another")
     exit_code: Annotated[int, Field(ge=-(2**32), le=2**32)] | None = None
     is_error: bool | None = None

@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from headway.core.runs import PAUSED, RUNNING, STOPPED
-from headway.server.accounts.models import ApiKey, Workspace
+from headway.server.accounts.models import ApiKey, Workspace, digest
 from headway.server.runs.limits import least
 from headway.server.runs.models import Run, Task
+
+_LONGEST_KEY = 500  # characters; Postgres indexes at most 2,704 bytes
 
 
 def save_task(
@@ -23,15 +25,20 @@ def save_task(
 ) -> Task:
     """One `task_key` is one task. An agent key can set or lower its limits; only an operator key raises them.
 
+    Only an operator key changes its settings, too: they judge the runs that are under way.
     `likely` is a task that is already loaded, and is probably the one.
     """
+    if task_key is not None and len(task_key) > _LONGEST_KEY:
+        task_key = f"{task_key[:100]}... {digest(task_key)}"
     tasks, uid = key.workspace.tasks, _for_addresses(given_uid or secrets.token_hex(8))
     field, value = ("uid", uid) if task_key is None else ("key", task_key)
     task = likely if getattr(likely, field, None) == value else tasks.filter(**{field: value}).first()
     if task is None:
         is_taken = task_key is not None and tasks.filter(uid=uid).exists()
         task = Task(workspace=key.workspace, uid=secrets.token_hex(8) if is_taken else uid, key=task_key)
-    wanted = {"title": task.title or title, "settings": dict(settings) or task.settings}
+    wanted: dict[str, Any] = {"title": task.title or title}
+    if settings and (task.pk is None or key.is_operator):
+        wanted["settings"] = dict(settings)
     for name, given in (("budget", budget), ("max_calls", max_calls)):
         wanted[name] = given if key.is_operator and given is not None else least(given, getattr(task, name))
     if task.pk is None or any(getattr(task, name) != new for name, new in wanted.items()):
@@ -41,6 +48,12 @@ def save_task(
         vars(task).update(wanted)
         task.save()
     return task
+
+
+def judges_alike(settings: Mapping[str, Any], others: Mapping[str, Any]) -> bool:
+    """Whether they differ in nothing but the limits, which a task keeps apart."""
+    names = {*settings, *others} - {"budget_usd", "max_calls"}
+    return all(settings.get(name) == others.get(name) for name in names)
 
 
 def free_uid(workspace: Workspace, local_id: str) -> str:

@@ -78,6 +78,7 @@ def judge(run: Run, steps: Sequence[Step]) -> tuple[int, list[Finding]]:
         elif event.seq >= new[0].seq > oldest or event.seq in kept:
             found += seen
     log.add_events(run, list(kept.values()))
+    run.last_at = time.time()  # by the client's clock, a busy run could seem silent
     Snapshot(run=run, state=log.to_json(detector.snapshot())).save()
 
     rows = [_act(run, finding) for finding in found if not (is_late and _is_known(run, finding))]
@@ -135,6 +136,8 @@ def _act(run: Run, finding: findings.Finding) -> Finding:
     if finding.evidence:
         stretch = run.events.filter(seq__range=(finding.evidence[0], finding.evidence[-1]))
         finding = finding._replace(spent=min(stretch.aggregate(sum=Sum("cost", default=0))["sum"], limits.MOST))
+    if run.state not in (RUNNING, PAUSED):
+        finding = finding._replace(enforced=False)  # its evidence came after the end, so nothing was paused
     # The client's clock may be behind, and a finding that seems older than the last resume would not be shown.
     row = log.add_finding(run, finding._replace(at=time.time()))
     assert row is not None

@@ -83,7 +83,7 @@ def _count(run: Run, new: list[events.Event]) -> None:
     calls = [event for event in models if not event.amends]
     by_day: Counter[float] = Counter()
     for event in models:
-        by_day[event.at // limits.DAY] += event.cost or 0
+        by_day[_day_number(event)] += event.cost or 0
     limits.add(
         run,
         steps=sum(event.type in STEP_TYPES for event in new),
@@ -101,6 +101,11 @@ def _count(run: Run, new: list[events.Event]) -> None:
         limits.charge(run.task, run.journal_id, by_day.total(), len(calls))
     for day, cost in (+by_day).items():
         limits.add_to_day(run.workspace_id, limits.day_of(day * limits.DAY), cost=cost)
+
+
+def _day_number(event: events.Event) -> float:
+    """Never a day to come: a clock that is ahead would keep its spend out of today's budget."""
+    return min(event.at, time.time()) // limits.DAY
 
 
 def _note_resume(run: Run, at: float) -> None:
@@ -139,7 +144,7 @@ def _count_as_stuck(run: Run, finding: Finding) -> None:
     uncounted = run.events.filter(seq__range=(first, last), cost__gt=0, stuck=False)
     by_day: Counter[float] = Counter()
     for row in uncounted:
-        by_day[row.as_core().at // limits.DAY] += row.cost
+        by_day[_day_number(row.as_core())] += row.cost
     if by_day:
         uncounted.update(stuck=True)
     limits.add(run, stuck_cost=by_day.total())
