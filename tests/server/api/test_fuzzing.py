@@ -7,7 +7,7 @@ from sync_items import model, override, run_row, upload
 _CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
-def test_schemathesis_finds_no_fault(operator, service, tmp_path):
+def test_schemathesis_finds_no_fault(operator, service, tmp_path, pytestconfig):
     """FUZZ_EXAMPLES makes the run longer."""
     upload(operator, runs=[run_row()], events=[model(1, 5)], overrides=[override()])
     operator.post("/runs", id="plain")
@@ -20,6 +20,8 @@ def test_schemathesis_finds_no_fault(operator, service, tmp_path):
         *("--checks", _CHECKS, "--seed", "1", "--generation-database", "none", "--max-examples", examples or "3"),
         *("--phases", "coverage,fuzzing,stateful" if examples else "fuzzing", "--suppress-health-check", "all"),
     ]
-    result = subprocess.run(command, capture_output=True, text=True)
+    # Hypothesis keeps its Unicode tables here, which are slow to build.
+    environment = os.environ | {"HYPOTHESIS_STORAGE_DIRECTORY": str(pytestconfig.rootpath / ".hypothesis")}
+    result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 0, result.stdout + result.stderr + service.output()
     assert "Tested: 24" in result.stdout, result.stdout
