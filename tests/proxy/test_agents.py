@@ -170,4 +170,4 @@ def test_without_aiohttp_it_says_how_to_install_it():
     code = "import sys; sys.modules['aiohttp'] = None; from headway.cli import main; sys.exit(main(['proxy']))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert done.returncode == 1
-    assert "pip install 'agent-headway[proxy]'" in done.stderr
+    assert 'pip install ".[proxy]"' in done.stderr

@@ -1,5 +1,7 @@
 """The proxy sizes up a call as the wrapped clients do."""
 
+from mock_provider import Reply
+
 from headway.journal import log
 
 
@@ -15,3 +17,16 @@ def test_a_call_whose_reply_has_no_price_is_flagged_before_it_is_sent(start):
     with proxy.journal.reading() as db:
         first = log.findings(db, run.id)[0]
     assert (first.params["pattern"], first.step) == ("unpriced", 0)
+
+
+def test_a_reply_under_an_unknown_name_is_charged_as_the_model_that_was_asked_for(start, provider):
+    provider.default = Reply(model="internal-7")
+    proxy = start(budget=1_000_000)
+    proxy.chat("Hello")
+    assert [(run.cost, run.unpriced_calls) for run in proxy.stop().runs()] == [(550, 0)]
+
+
+def test_a_background_response_is_unpriced_rather_than_nearly_free(proxy, provider):
+    provider.default = Reply(body={"id": "resp_1", "model": "gpt-5.4", "status": "queued", "usage": None})
+    proxy.send("/v1/responses", {"model": "gpt-5.4", "input": "Research it", "background": True})
+    assert [(run.cost, run.unpriced_calls) for run in proxy.stop().runs()] == [(0, 1)]

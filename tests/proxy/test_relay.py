@@ -17,6 +17,7 @@ from headway.core.errors import InputError
 from headway.journal import control
 from headway.proxy import bodies, server
 from headway.proxy.routes import check_upstream, find_route, upstream_url
+from headway.spend.framing import UsageChunkFilter
 
 HELLO = [{"role": "user", "content": "Hello"}]
 CHAT = "/v1/chat/completions"
@@ -69,7 +70,7 @@ def test_only_the_usage_chunk_is_hidden_wherever_the_stream_is_split(ending):
     lines = [*kept, b'data: {"choices":[],"usage":{"prompt_tokens":1}}', b"data: [DONE]"]
     stream = (ending * 2).join(lines)
     for at in range(len(stream)):
-        hider = bodies.UsageChunkFilter()
+        hider = UsageChunkFilter()
         passed = hider.feed(stream[:at]) + hider.feed(stream[at:]) + hider.close()
         assert passed == (ending * 2).join([*kept, b"data: [DONE]"])
 

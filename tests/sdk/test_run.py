@@ -152,6 +152,33 @@ def test_equal_calls_side_by_side_are_no_loop_and_a_wait_leaves_the_loop_free(cl
     assert (record["tool_calls"], record["findings"], record["state"]) == (20, [], "completed")
 
 
+def test_a_task_or_any_other_awaitable_is_returned_as_it_is(start, shown):
+    class Request:
+        def __await__(self):
+            yield
+
+    async def main():
+        loop, request = asyncio.get_running_loop(), Request()
+        done, failing, cancelled, late = (loop.create_future() for _ in range(4))
+        done.set_result("early")
+        async with start() as run:
+            task = run.tool("spawn", asyncio.create_task, asyncio.sleep(0, "slept"))
+            assert type(task) is asyncio.Task
+            assert await task == "slept"
+            for value in (done, failing, cancelled, late, request):
+                assert run.tool("spawn", lambda given: given, value) is value
+            cancelled.cancel()
+            loop.call_soon(failing.set_exception, OSError("no disk"))
+            with pytest.raises(OSError, match="no disk"):
+                await failing
+        late.set_result("too late")
+        await asyncio.sleep(0)
+        return shown(run)
+
+    record = asyncio.run(main())
+    assert (record["tool_calls"], record["errors"], record["state"]) == (4, 1, "completed")
+
+
 def test_a_wait_ends_by_timeout_resume_or_stop(client, start):
     run = start()
     client.pause(run.run_id, "lunch")

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if find_spec("aiohttp") is None:
-        raise HeadwayError("the proxy needs aiohttp; install it with: pip install 'agent-headway[proxy]'")
+        raise HeadwayError('the proxy needs aiohttp; in your clone of Headway, run: pip install ".[proxy]"')
     import asyncio
 
     from headway.proxy.server import serve

@@ -13,6 +13,9 @@ from headway.journal import runs
 
 # Where a crash cannot be seen (another container, Windows), a reservation lapses after this many seconds.
 RESERVATION_LIFE = 15 * 60
+# A waiting call asks again several times a second, so one that has not asked for this long has gone.
+_PLACE_LIFE = 1.0
+_PLACE = "first in line"
 
 
 class Limit(NamedTuple):
@@ -118,6 +121,20 @@ def held(db: Connection, task_id: str | None, caller: str, now: float) -> Held:
         (this_process(), caller, now, task_id),
     ).fetchone()
     return Held(int(amount), int(own_calls), calls - int(own_calls))
+
+
+def first_in_line(db: Connection, task_id: str | None, now: float) -> float | None:
+    """When the call that others must let pass began to wait, if there is one. None stands for the machine's line."""
+    since, _, seen_at = (runs.get_note(db, task_id or "", _PLACE) or "").partition(" ")
+    return float(since) if since and abs(now - float(seen_at)) < _PLACE_LIFE else None
+
+
+def stand_in_line(db: Connection, task_id: str | None, since: float, now: float) -> None:
+    runs.set_note(db, task_id or "", _PLACE, f"{since!r} {now!r}")
+
+
+def leave_line(db: Connection, task_id: str | None) -> None:
+    db.execute("DELETE FROM notes WHERE run_id = ? AND name = ?", (task_id or "", _PLACE))
 
 
 def drop_abandoned(db: Connection, now: float) -> None:

@@ -16,6 +16,7 @@ from headway.proxy.routes import CHAT, GENERATE, OTHER, Route
 from headway.proxy.runs import OpenRun, Runs
 from headway.spend.endpoints import spending_of
 from headway.spend.framing import parse_object
+from headway.spend.prices import billed_model
 from headway.spend.requests import describe_request
 from headway.spend.usage import Reading
 from headway.supervisor import Admission, ModelCall, When
@@ -49,14 +50,15 @@ class Call:
         self._followed: tuple[Conversation, History, int] | None = None  # with this request's number in it
         self._admission: Admission | None = None
         self._nudge = ""
-        self._sent_at = 0.0
+        self._asked_at, self._sent_at = time.time(), 0.0
 
     def admit(self) -> Verdict:
         """Ask again for as long as the verdict says to wait. Whatever happens, `settle` must follow."""
         run = self._run or self._begin()
         supervisor, request = run.supervisor, self._request
         sizes = request.input_tokens, request.most_input_tokens, request.max_output_tokens
-        call = ModelCall(self._model, *sizes, f"request {id(self)}", request.service_tier, self._has_price)
+        caller = f"request {id(self)}"
+        call = ModelCall(self._model, *sizes, caller, request.service_tier, self._has_price, self._asked_at)
         admission = supervisor.before_model(call)
         decision = run.announce(admission.decision)
         verdict = Verdict(decision, supervisor.run_id, admission.must_wait, self._model)
@@ -95,7 +97,8 @@ class Call:
         self._body = parse_object(self._data) or {}
         self._request = describe_request(self._body, self._route.model)
         self._model = text(self._request.model) or "unknown"
-        spending = spending_of("POST", self._path, self._body) if self._route.api == OTHER else None
+        may_lack_price = self._route.api == OTHER or self._body.get("background")
+        spending = spending_of("POST", self._path, self._body) if may_lack_price else None
         self._has_price = spending is None or spending.is_metered
         batches = self._follow()
         self._run = run = self._runs.enter(self._run_name, self._followed[0] if self._followed else None)
@@ -136,12 +139,12 @@ class Call:
         usage: Usage | None = reading.estimate(self._request.input_tokens)
         if outcome.error:
             usage = Usage()
-        elif self._route.api == OTHER and reading.usage is None and outcome.reply is not None:
-            usage = None  # an image or a batch job, of whose price the request's size says nothing
+        elif (self._route.api == OTHER or not self._has_price) and reading.usage is None and outcome.reply is not None:
+            usage = None  # an image or a background job, of whose price the request's size says nothing
         if reading.acted:
             run.streak.end()
         decision = run.supervisor.after_model(
-            text(reading.model) or self._model,
+            billed_model(text(self._request.model), text(reading.model), run.supervisor.policy.prices) or self._model,
             usage,
             When(admission.decision.turn, time.monotonic() - self._sent_at),
             admission=admission,

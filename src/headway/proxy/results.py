@@ -1,19 +1,23 @@
 """Reads a tool's result from what an agent tells the model about it."""
 
+import ast
 import json
+import re
 
 from headway.core.calls import ToolResult
 from headway.proxy.messages import Item, Json
 from headway.proxy.routes import GENERATE, MESSAGES
+from headway.signals.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
 from headway.spend.fields import mapping, mappings
 from headway.transcripts import unwrap
 from headway.transcripts.fields import content_text, decoded, integer, text
 
 # Each API's own coding agent wraps results in timings and process ids, which would make equal ones look different.
 _HOSTS = {MESSAGES: "claude", GENERATE: "gemini"}
-_EXIT_CODES = ("exit_code", "exitCode", "returncode", "return_code", "exit_status")
-_OUTPUTS = ("stdout", "stderr", "output", "error")
+_OUTPUTS = (*OUTPUT_FIELDS, "error")
 _ENVELOPES = ("result", "output", "content", "response", "return_value")
+# Python's parser is slow, so a longer text is read as it stands.
+_MAX_LITERAL_LENGTH = 200_000
 
 
 def read_result(api: str, item: Item) -> ToolResult | None:
@@ -26,6 +30,8 @@ def read_result(api: str, item: Item) -> ToolResult | None:
         elif len(parts) == len(value) and all("type" in part for part in parts):
             # Two screenshots with one caption are not the same result.
             value, is_opaque = content_text(value), any("text" not in part for part in parts)
+    if isinstance(value, str):
+        value = _unquoted(value)
     while isinstance(value, dict) and len(value) == 1 and next(iter(value)) in _ENVELOPES:
         [value] = value.values()
     result = unwrap(_HOSTS.get(api, "codex"), _as_text(value), item.is_error)
@@ -34,16 +40,33 @@ def read_result(api: str, item: Item) -> ToolResult | None:
     return result._replace(is_opaque=True) if result and is_opaque else result
 
 
+def _unquoted(content: str) -> object:
+    """What an agent passed to `json.dumps` or `str`, whose escapes would hide every line of a test run."""
+    try:
+        if content.startswith('"'):
+            return json.loads(content)
+        if content.startswith('{"'):
+            fields = json.loads(content)
+            return fields if len(fields) == 1 else content
+        if len(content) > _MAX_LITERAL_LENGTH or not re.match(r"\{'|\w{1,80}\(\w{1,80}=.*\)\Z", content):
+            return content
+        node = ast.parse(content, mode="eval").body
+        if isinstance(node, ast.Call):  # as a CompletedProcess or a dataclass prints
+            node = ast.Dict([ast.Constant(each.arg) for each in node.keywords], [each.value for each in node.keywords])
+        return json.loads(json.dumps(ast.literal_eval(node), default=_bytes_as_text))
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return content
+
+
+def _bytes_as_text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
 def _with_status(fields: Json, result: ToolResult) -> ToolResult:
     """The result as the fields of its JSON state it."""
-    exit_code = next((code for key in _EXIT_CODES if (code := integer(fields.get(key))) is not None), None)
+    exit_code = next((code for key in EXIT_CODE_FIELDS if (code := integer(fields.get(key))) is not None), None)
     output = "\n".join(_as_text(fields[key]) for key in _OUTPUTS if fields.get(key) not in (None, "", True, False))
-    has_failed = (
-        bool(fields.get("error") and exit_code is None)
-        or any(fields.get(key) is True for key in ("is_error", "isError"))
-        or any(fields.get(key) is False for key in ("ok", "success"))
-        or fields.get("status") == "error"
-    )
+    has_failed = bool(fields.get("error") and exit_code is None) or is_marked_failed(fields.get)
     if exit_code is None and not has_failed and "stdout" not in fields:
         return result
     if not any(key in fields for key in _OUTPUTS) or fields.get("error") is True:

@@ -1,8 +1,9 @@
 """One attempt at a task, supervised from inside the program that makes it."""
 
 import os
+import sys
 import time
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 _Client = TypeVar("_Client")
+_Record = Callable[[Callable[[], ToolResult]], None]
 
 _POLL_SECONDS = 0.2
 _SUCCESSES, _FAILURES = ("success", "completed"), ("failure", "failed", "error", "cancelled")
@@ -54,7 +56,7 @@ class SupervisedRun:
             raise InputError("a run cannot be its own parent")
         self._client = client
         self._pid = os.getpid()
-        self._finished = False
+        self._finished = self._is_left = False
         self._meter: Meter | None = None
         self._supervisor = client._setup.supervisor(task, run_id, parent_run_id, name or "", "sdk")
         self.run_id, self._announce = self._supervisor.run_id, self._supervisor.announce
@@ -64,6 +66,7 @@ class SupervisedRun:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        self._is_left = True
         # A forked child leaves the block too, but the run is its parent's to end.
         if self._finished or os.getpid() != self._pid:
             return
@@ -112,17 +115,37 @@ class SupervisedRun:
         except Exception as error:
             _record_error(record, error)
             raise
-        if isinstance(value, Awaitable):
+        # Only a plain coroutine can be replaced by another: aiohttp's request, for one, can be entered too.
+        if isinstance(value, Coroutine) and not hasattr(value, "__aenter__"):
             return cast(_Result, self._await_tool(value, call, record))
-        record(lambda: describe_result(name, value))
+        if not isinstance(value, Awaitable):
+            record(lambda: describe_result(name, value))
+        elif "asyncio" in sys.modules and sys.modules["asyncio"].isfuture(value):
+            self._watch_future(value, name, record)
+        else:
+            record(lambda: ToolResult(is_opaque=True))
         return value
 
-    async def _await_tool(
-        self, pending: Awaitable[Any], call: ToolCall, record: Callable[[Callable[[], ToolResult]], None]
-    ) -> Any:
+    def _watch_future(self, future: Any, name: str, record: _Record) -> None:
+        def on_done(_: object) -> None:
+            # A late event would reopen a run that nobody is left to end.
+            if future.cancelled() or self._is_left:
+                return
+            if (error := future.exception()) is None:
+                record(lambda: describe_result(name, future.result()))
+            elif isinstance(error, Exception):
+                _record_error(record, error)
+
+        # Awaiting a future that is done gives its callbacks no turn.
+        if future.done():
+            on_done(future)
+        else:
+            future.add_done_callback(on_done)
+
+    async def _await_tool(self, pending: Coroutine[Any, Any, Any], call: ToolCall, record: _Record) -> Any:
         # A coroutine does nothing until it is awaited, and the run may have been paused meanwhile.
         decision = self._supervisor.state()
-        if decision.halted and hasattr(pending, "close"):
+        if decision.halted:
             pending.close()
         self._obey(decision)
         try:
@@ -243,7 +266,7 @@ class SupervisedRun:
         return decision
 
 
-def _record_error(record: Callable[[Callable[[], ToolResult]], None], error: Exception) -> None:
+def _record_error(record: _Record, error: Exception) -> None:
     # A pause that passes up through a tool, from a call inside it, is not that tool's failure.
     if not isinstance(error, SupervisorPaused):
         record(lambda: describe_exception(error))

@@ -10,13 +10,12 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 from headway.core.calls import ToolCall, ToolResult
+from headway.signals.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
 from headway.signals.tools import runs_programs
 
 # Past these bounds a value is opaque: it is never taken to equal another.
 _MAX_DEPTH, _MAX_VALUES = 8, 10_000
 
-_EXIT_CODES = ("returncode", "return_code", "exit_code", "exitCode", "exit_status")
-_OUTPUTS = ("stdout", "stderr", "output")
 _SCALARS = (str, int, float, bool, type(None))
 
 
@@ -51,21 +50,19 @@ def describe_result(name: str, value: object) -> ToolResult:
     def field(key: str) -> Any:
         return value.get(key) if isinstance(value, Mapping) else getattr(value, key, None)
 
-    exit_code = next((code for key in _EXIT_CODES if type(code := field(key)) is int), None)
-    output = "\n".join(text for key in _OUTPUTS if (text := _text(field(key))))
+    exit_code = next((code for key in EXIT_CODE_FIELDS if type(code := field(key)) is int), None)
+    output = "\n".join(text for key in OUTPUT_FIELDS if (text := _text(field(key))))
     if exit_code is not None and (output or not exit_code):
         # With no output captured, one success cannot be told from another.
-        return ToolResult(output, exit_code, is_opaque=all(field(key) is None for key in _OUTPUTS))
+        return ToolResult(output, exit_code, is_opaque=all(field(key) is None for key in OUTPUT_FIELDS))
     error, status = field("error"), field("status_code")
     if type(status) is int and status >= 400:
         return ToolResult(f"HTTP {status} {_text(field('text'))[:300]}", is_error=True)
     if error and isinstance(error, str | Mapping | BaseException):
         message = describe_exception(error).output if isinstance(error, BaseException) else _as_text(error)[0]
         return ToolResult(f"{output}\n{message}", exit_code, is_error=True)
-    failed = error is True or field("is_error") is True or field("isError") is True
-    failed = failed or field("ok") is False or field("success") is False or _text(field("status")) == "error"
     text, is_opaque = _as_text(value)
-    return ToolResult(text, exit_code, failed, is_opaque or value is None)
+    return ToolResult(text, exit_code, error is True or is_marked_failed(field), is_opaque or value is None)
 
 
 def describe_exception(error: BaseException) -> ToolResult:

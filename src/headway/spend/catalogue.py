@@ -12,7 +12,7 @@ Entry = dict[str, Any]
 _LONGEST_NAME = 300
 # Names in wide use that the snapshot lacks, and the listed model whose rates they have. A listing of their own wins.
 _PRICED_AS = {
-    # Claude Code's own total for a session on this model is exactly what these rates give.
+    # An assumption: these rates gave Claude Code's own total for one session on this model.
     "claude-sonnet-5-6": "claude-sonnet-5-5",
     # How agent harnesses shorten the name.
     "gemini-3-pro": "gemini-3-pro-preview",

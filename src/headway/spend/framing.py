@@ -113,3 +113,31 @@ class _JsonObjects:
         if self._depth and len(self._object) <= MAX_EVENT_BYTES:
             self._object += chunk[start:]
         return events
+
+
+class UsageChunkFilter:
+    """Takes out of a stream the chunk that holds only usage, on which a client that did not ask for it may fail."""
+
+    def __init__(self) -> None:
+        self._line = bytearray()
+        self._drop_blank_line = False
+
+    def feed(self, chunk: bytes) -> bytes:
+        """Holds back nothing but an unfinished line."""
+        kept = bytearray()
+        for piece in chunk.splitlines(keepends=True):
+            self._line += piece
+            if piece.endswith((b"\n", b"\r")) or len(self._line) > MAX_EVENT_BYTES:
+                kept += self._filtered(self.close())
+        return bytes(kept)
+
+    def close(self) -> bytes:
+        line, self._line = bytes(self._line), bytearray()
+        return line
+
+    def _filtered(self, line: bytes) -> bytes:
+        if self._drop_blank_line and not line.strip():
+            return b""
+        event = parse_object(line[5:]) if line.startswith(b"data:") and b'_tokens"' in line else None
+        self._drop_blank_line = bool(event and event.get("usage") and not event.get("choices"))
+        return b"" if self._drop_blank_line else line

@@ -41,6 +41,14 @@ def price(
     return max(round(cost), 1) if cost > 0 else 0
 
 
+def billed_model(asked: str, answered: str | None, overrides: Mapping[str, Mapping[str, float]] | None) -> str:
+    """The one that answered, unless only the one that was asked for has a price, or has the user's own."""
+    if not (asked and answered) or answered == asked:
+        return answered or asked
+    has_own_price = bool(overrides and _override_for(asked, overrides))
+    return asked if has_own_price or price(answered, Usage(1, 1), None, overrides) is None else answered
+
+
 def _listed_rates(model: str, usage: Usage, at: float | None) -> dict[str, float]:
     entry = find_model(model)
     if entry is None:

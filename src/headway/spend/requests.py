@@ -1,6 +1,7 @@
 """Sizes up a model call before it is sent, from the request JSON of any of the APIs that `usage` reads."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -24,6 +25,11 @@ _INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruct
 _MAXIMA = ("max_completion_tokens", "max_tokens", "max_output_tokens", "maxOutputTokens")
 _CHOICES = ("n", "best_of", "candidateCount", "candidate_count")
 _TIERS = ("speed", "service_tier", "serviceTier")
+# How a model acts without tool calling: a code block, ReAct's line, a JSON object, or a tag that is not for thought.
+_ACTION = r"```|^Action\b|^\s{0,8}\{|<(?!think|thought|reason)[a-z_]{1,40}[ >=]"
+# A reply of this many characters is a piece of the work, such as a chapter, and no mere promise to do it.
+_LONG_REPLY = 1_000
+_REPLIES_COMPARED = 16
 # Fields that label a message, and may differ between two that say the same.
 _LABELS = frozenset(("role", "type", "id", "call_id", "tool_call_id", "tool_use_id", "cache_control", "status"))
 
@@ -38,6 +44,7 @@ class Request(NamedTuple):
     topic: int = 0
     replies: int = 0  # the model's own messages in the request
     service_tier: str = ""  # as in `Usage`
+    has_worked: bool = False  # the model's latest message did something new, though only in text
 
 
 class Streak:
@@ -52,7 +59,7 @@ class Streak:
 
     def name(self, request: Request) -> str:
         topic, replies, name = self._last
-        if not (name and request.topic == topic and request.replies > replies):
+        if not (name and request.topic == topic and request.replies > replies) or request.has_worked:
             name = os.urandom(8).hex()
         self._last = (request.topic, request.replies, name)
         return name
@@ -64,11 +71,12 @@ class Streak:
 def describe_request(body: Mapping[str, object], model: str = "") -> Request:
     """`model` is for APIs that name it in the path. Nothing raises: a field of the wrong type counts as absent."""
     named = body.get("model") or body.get("agent")
-    told, first_reply, replies = [_text(body.get(key)) for key in _INSTRUCTIONS], "", 0
-    newest = 0
+    told, newest = [_text(body.get(key)) for key in _INSTRUCTIONS], 0
+    first_reply, replies = "", []
     for message in _messages(body):
         if _is_reply(mapping(message)):
-            first_reply, replies, newest = first_reply or _text(message), replies + 1, len(told)
+            first_reply, newest = first_reply or _text(message), len(told)
+            replies.append(message)
         else:
             told.append(_text(message))
     likely, most = _input_tokens(body)
@@ -79,9 +87,23 @@ def describe_request(body: Mapping[str, object], model: str = "") -> Request:
         max_output_tokens=_max_output(body),
         prompt="\n".join(filter(None, told[newest:])),
         topic=hash((first_reply, frozenset(told))),
-        replies=replies,
+        replies=len(replies),
         service_tier=next((tier for tier in ("fast", "priority") if tier in map(body.get, _TIERS)), ""),
+        has_worked=_has_worked(replies),
     )
+
+
+def _has_worked(replies: list[object]) -> bool:
+    work = _work_in(replies[-1]) if replies else ""
+    return bool(work) and work not in map(_work_in, replies[-_REPLIES_COMPARED:-1])
+
+
+def _work_in(reply: object) -> str:
+    """A reply's action without the words before it, or all of a long reply."""
+    message = mapping(reply)
+    words = _text(message.get("content") or message.get("parts"))
+    action = re.search(_ACTION, words, re.MULTILINE)
+    return words[action.start() :] if action else words if len(words) >= _LONG_REPLY else ""
 
 
 def _messages(body: Mapping[str, object]) -> list[object]:

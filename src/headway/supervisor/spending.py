@@ -20,6 +20,8 @@ UNSTATED_OUTPUT = 128_000
 _FIRST_OUTPUT = 200
 # A gateway may add input of its own. Until one call has shown how much, this much is held.
 _UNSEEN_INPUT = 200_000
+# A call that has waited this many seconds is overtaken no more, or a flow of others could keep it out for ever.
+_PATIENCE = 2.0
 _LOST_COUNT = "The journal was damaged or deleted, and with it what this task had used. A resume counts from nothing."
 
 # The id of the journal in which each run's calls were last counted.
@@ -37,6 +39,7 @@ class ModelCall(NamedTuple):
     caller: str = ""
     service_tier: str = ""
     has_price: bool = True  # False when the reply will not tell what the call cost, whatever the model
+    since: float = 0.0  # when it was first offered, the same each time; without this it never gains a place in line
 
 
 class Admission(NamedTuple):
@@ -53,9 +56,7 @@ class Admission(NamedTuple):
 class Costs(NamedTuple):
     likely: int
     worst: int  # with all the output that it may have
-    held: (
-        int  # with the most input too, at its dearest, so that the errors of parallel callers' estimates cannot add up
-    )
+    held: int  # with the most input too, at its dearest, so that parallel callers' errors of estimate cannot add up
 
 
 def exhausted(limits: list[Limit], before_model: bool) -> Limit | None:
@@ -99,14 +100,24 @@ def _hold_back(
     recorder: Recorder, db: Connection, call: ModelCall, costs: Costs, limit: Limit, decision: Decision
 ) -> Admission | None:
     """None if the call may go: beside the others if all their worst cases fit, or else alone."""
-    held = budgets.held(db, recorder.task.id if limit.rule == BUDGET else None, call.caller, time.time())
+    now, scope = time.time(), recorder.task.id if limit.rule == BUDGET else None
+    held = budgets.held(db, scope, call.caller, now)
     left, strict = limit.limit - limit.used, recorder.policy.strict_budget
     needed = costs.worst if strict else costs.likely
     if needed <= left:
-        if held.amount + costs.held <= left:
-            return None
-        if held.other_calls:
+        since, first = call.since or now, budgets.first_in_line(db, scope, now)
+        # The first in line may be waiting for this caller's own open calls.
+        if first is not None and first < since and not held.own_calls:
             return Admission(decision, call, must_wait=True)
+        fits = held.amount + costs.held <= left
+        if held.other_calls and not fits:
+            if now - since >= _PATIENCE and (first is None or since <= first):
+                budgets.stand_in_line(db, scope, since, now)
+            return Admission(decision, call, must_wait=True)
+        if first == since:
+            budgets.leave_line(db, scope)
+        if fits:
+            return None
         # The caller's own open calls cannot be waited for, so they must fit as well.
         needed += held.amount if strict else held.own_calls * costs.likely
         if needed <= left:
@@ -155,13 +166,13 @@ def costs_of(recorder: Recorder, db: Connection, call: ModelCall) -> Costs | Non
     most_output = UNSTATED_OUTPUT if call.max_output_tokens is None else call.max_output_tokens
     likely_input = call.input_tokens + (hidden or 0)
     most_input = call.most_input_tokens + (_UNSEEN_INPUT if hidden is None else hidden)
+    likely_output, tier = min(most_output, _FIRST_OUTPUT if usual_output is None else usual_output), call.service_tier
     cases = (
-        Usage(likely_input, min(most_output, _FIRST_OUTPUT if usual_output is None else usual_output)),
-        Usage(likely_input, most_output),
-        Usage(most_input, most_output, cache_write=most_input, cache_write_long=most_input),
+        Usage(likely_input, likely_output, service_tier=tier),
+        Usage(likely_input, most_output, service_tier=tier),
+        Usage(most_input, most_output, cache_write=most_input, cache_write_long=most_input, service_tier=tier),
     )
-    tier, prices = call.service_tier, recorder.policy.prices
-    likely, worst, held = (price(call.model, usage._replace(service_tier=tier), None, prices) for usage in cases)
+    likely, worst, held = (price(call.model, usage, None, recorder.policy.prices) for usage in cases)
     if likely is None or worst is None or held is None:
         return None
     return Costs(likely, worst, max(worst, held))

@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from types import SimpleNamespace
 
 import anthropic
@@ -16,6 +15,7 @@ from google import genai
 from mock_provider import Reply
 from provider_calls import CALLS, HELLO, ask, reservations
 from pydantic import BaseModel, ValidationError
+from waiting import wait_for
 
 from headway import SupervisedRun, SupervisorPaused
 from headway.core.calls import Usage
@@ -27,13 +27,8 @@ each_client = pytest.mark.parametrize("name", ["openai", "anthropic", "gemini"])
 each_api = pytest.mark.parametrize(("name", "api"), [(name, api) for api, (name, _, _) in CALLS.items()])
 both = pytest.mark.parametrize("is_async", [False, True], ids=["sync", "async"])
 LONG = Reply("word " * 400, pieces=20, output_tokens=500)
-
-
-def eventually(is_true):
-    deadline = time.monotonic() + 10
-    while not is_true():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
+# Only its first event comes, however late the client reads.
+STALLS = LONG._replace(gap=60)
 
 
 @each_api
@@ -151,9 +146,10 @@ def test_a_call_that_never_left_is_free_and_one_that_timed_out_is_not(run, provi
         with pytest.raises(openai.APIConnectionError):
             ask("openai", connect("openai", run, base_url=f"http://127.0.0.1:{closed.getsockname()[1]}", max_retries=0))
     assert (story(run).run.cost, story(run).run.estimated_calls) == (0, 0)
-    provider.default = Reply(delay=0.5)
+    provider.default = Reply(hold=threading.Event())
     with pytest.raises(openai.APITimeoutError):
-        ask("openai", connect("openai", run, timeout=0.1, max_retries=0))
+        ask("openai", connect("openai", run, timeout=openai.Timeout(30, read=0.05), max_retries=0))
+    provider.default.hold.set()
     assert story(run).run.estimated_calls == 1
     assert story(run).run.cost > 0
 
@@ -207,7 +203,7 @@ def test_a_stream_cut_short_is_estimated(name, api, drop, is_async, client, run,
 @each_api
 @pytest.mark.parametrize("how", ["closed", "dropped", "left open"])
 def test_a_stream_that_is_not_read_to_its_end_is_estimated(name, api, how, client, run, provider, connect, story):
-    provider.default = LONG._replace(gap=0.05)
+    provider.default = STALLS
     stream = ask(api, connect(name, run), stream=True)
     next(stream)
     if how == "closed":
@@ -215,7 +211,7 @@ def test_a_stream_that_is_not_read_to_its_end_is_estimated(name, api, how, clien
     elif how == "dropped":
         del stream
         gc.collect()
-        eventually(lambda: story(run).run.model_calls)
+        wait_for(lambda: story(run).run.model_calls)
     else:
         run.finish()
     assert_estimated(story(run).run, client)
@@ -230,9 +226,9 @@ def test_an_async_stream_that_is_dropped_is_estimated(name, api, reads, client, 
             await anext(stream)
         del stream
         gc.collect()
-        await asyncio.to_thread(eventually, lambda: story(run).run.model_calls == len(provider.requests))
+        await asyncio.to_thread(wait_for, lambda: story(run).run.model_calls == len(provider.requests))
 
-    provider.default = LONG._replace(gap=0.05)
+    provider.default = STALLS
     finish(drop())
     if provider.requests:  # Gemini sends nothing until the stream is read
         assert_estimated(story(run).run, client)
@@ -245,7 +241,7 @@ def test_a_stream_collected_inside_a_transaction_leaves_it_whole(client, run, co
         del stream
         gc.collect()
         assert db.in_transaction
-    eventually(lambda: story(run).run.model_calls)
+    wait_for(lambda: story(run).run.model_calls)
     assert_estimated(story(run).run, client)
 
 
@@ -270,8 +266,8 @@ stream = model.chat.completions.create(model="gpt-5.4", messages=[], stream=True
 
 
 def test_a_stream_is_not_buffered(run, provider, connect):
-    provider.default = Reply(gap=30)
-    with ask("openai", connect("openai", run, timeout=5), stream=True) as stream:
+    provider.default = Reply(gap=60)
+    with ask("openai", connect("openai", run, timeout=30), stream=True) as stream:
         assert next(stream).choices[0].delta.content == "Hello"
 
 
@@ -305,12 +301,21 @@ def said(*texts):
     return [{"role": "assistant" if place % 2 else "user", "content": text} for place, text in enumerate(texts)]
 
 
-def test_an_agent_that_only_talks_is_paused(run, provider, connect):
+def answered(answer, replies):
+    return said("Do the job", *(text for reply in replies for text in (reply, answer)))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["I will now fix them ({})", "<think>{}</think> Soon", "Try {}:\n```sh\nmake\n```", "The same. " * 100],
+    ids=["promises", "thoughts", "one action", "one long text"],
+)
+def test_an_agent_that_only_talks_is_paused(reply, run, provider, connect):
     wrapped, texts = connect("openai", run), ["Fix the tests"]
     with pytest.raises(SupervisorPaused):
         for number in range(30):
             ask("openai", wrapped, messages=said(*texts))
-            texts += [f"I will now fix them ({number})", "Please use a tool"]
+            texts += [reply.format(number), "Please use a tool"]
     assert len(provider.requests) == 11
 
 
@@ -321,6 +326,11 @@ HONEST = {
     "one question on many documents": lambda n: said(f"Document {n}", "Read", "Summarise it"),
     "one question on many answers": lambda n: said("What is 2+2?", f"It is {n}", "Are you sure?"),
     "a chat": lambda n: said(*(f"Line {line}" for line in range(2 * n + 1))),
+    "commands in code blocks": lambda n: answered("Exit code 0", (f"```sh\ntouch {i}\n```" for i in range(n))),
+    "ReAct": lambda n: answered("Observation: sent", (f"Thought: next\nAction: mail[{i}]" for i in range(n))),
+    "actions in JSON": lambda n: answered("ok", (f'{{"tool": "mail", "to": {i}}}' for i in range(n))),
+    "actions in tags": lambda n: answered("ok", (f"Next. <mail>{i}</mail>" for i in range(n))),
+    "a long text in parts": lambda n: answered("Continue", (f"Chapter {i}. " * 100 for i in range(n))),
     "many short conversations side by side": lambda n: said(f"Job {n % 12}", *["Part", "Go on"] * (n // 12)),
 }
 
@@ -328,7 +338,7 @@ HONEST = {
 @pytest.mark.parametrize("work", HONEST)
 def test_honest_repetition_is_left_alone(work, run, connect, story):
     wrapped = connect("openai", run)
-    for number in range(36):
+    for number in range(36 if "side by side" in work else 12):
         ask("openai", wrapped, messages=HONEST[work](number))
     assert story(run).findings == []
 

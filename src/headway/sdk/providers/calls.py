@@ -16,10 +16,10 @@ from weakref import WeakSet
 from headway.core import faults
 from headway.core.calls import Usage
 from headway.core.findings import Decision
-from headway.spend import price
 from headway.spend.endpoints import Spending
+from headway.spend.prices import billed_model
 from headway.spend.requests import Streak
-from headway.spend.usage import Reading, StreamMeter, read_response
+from headway.spend.usage import StreamMeter, read_response
 from headway.supervisor import Admission, ModelCall, Supervisor, When
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.005, 0.1
@@ -56,15 +56,15 @@ class Meter:
         """Wait until the call fits the budget. Raises SupervisorPaused if it may not be made."""
         # While this blocks, its thread's event loop stands still, so it must not wait for that loop's calls.
         caller = str(get_ident()) if asyncio._get_running_loop() else ""
-        delays = _delays()
-        while (call := self._admit(spending, caller)) is None:
+        delays, since = _delays(), time.time()
+        while (call := self._admit(spending, caller, since)) is None:
             time.sleep(next(delays))
         return call
 
     async def begin_async(self, spending: Spending) -> "Call":
         caller = f"{get_ident()}/{next(_serial)}"
-        delays = _delays()
-        while (call := self._admit(spending, caller)) is None:
+        delays, since = _delays(), time.time()
+        while (call := self._admit(spending, caller, since)) is None:
             await asyncio.sleep(next(delays))
         return call
 
@@ -93,11 +93,11 @@ class Meter:
             if pid == os.getpid():
                 self.supervisor.announce(write())
 
-    def _admit(self, spending: Spending, caller: str) -> "Call | None":
+    def _admit(self, spending: Spending, caller: str, since: float) -> "Call | None":
         self._catch_up()
         request = spending.request
         sizes = request.input_tokens, request.most_input_tokens, request.max_output_tokens
-        call = ModelCall(request.model, *sizes, caller, request.service_tier, spending.is_metered)
+        call = ModelCall(request.model, *sizes, caller, request.service_tier, spending.is_metered, since)
         admission = self.supervisor.before_model(call)
         self._obey(admission.decision)
         if not admission.must_wait:
@@ -171,7 +171,8 @@ class Call:
             reading = read_response(bytes(self._body))
         else:
             reading = self._events.so_far() if may_go_on else self._events.finish()
-        model, usage = self._billed_model(reading), reading.estimate(self._request.input_tokens)
+        model = billed_model(self._request.model, reading.model, self.meter.supervisor.policy.prices)
+        usage = reading.estimate(self._request.input_tokens)
         counted, self._counted = self._counted, usage
         if reading.acted:
             self.meter.streak.end()
@@ -179,16 +180,6 @@ class Call:
             self._record(model, usage, self._admission, estimated=not reading.final, acted=reading.acted)
         elif any(more := Usage(max(usage.input - counted.input, 0), max(usage.output - counted.output, 0))):
             self._record(model, more, None, amends=True, acted=True)
-
-    def _billed_model(self, reading: Reading) -> str:
-        """The one that answered, unless only the one that was asked for has a price, or has the user's own."""
-        asked, prices, probe = self._request.model, self.meter.supervisor.policy.prices, Usage(10**5, 10**5)
-        if not reading.model or reading.model == asked:
-            return asked
-        has_own_price = bool(prices) and price(asked, probe, None, prices) != price(asked, probe)
-        return (
-            asked if asked and (has_own_price or price(reading.model, probe, None, prices) is None) else reading.model
-        )
 
     def _record(self, model: str, usage: Usage | None, admission: Admission | None, **details: object) -> None:
         when = When(self._admission.decision.turn, time.monotonic() - self._started)

@@ -10,7 +10,7 @@ from headway.core.errors import InputError, SupervisorPaused
 from headway.sdk.providers.calls import Call, Meter
 from headway.sdk.providers.streams import AsyncStream, SyncStream
 from headway.spend.endpoints import Spending, spending_of
-from headway.spend.framing import parse_object
+from headway.spend.framing import UsageChunkFilter, parse_object
 
 # Set while a request asks for a usage chunk that its caller did not ask for.
 hiding_usage: ContextVar[bool] = ContextVar("headway_hiding_usage", default=False)
@@ -121,11 +121,13 @@ def _observer(call: Call, response: Any) -> Callable[[bytes | None], bytes] | No
         return None
     is_events = "event-stream" in response.headers.get("content-type", "")
     feed = call.feed_events if is_events else call.feed_body
-    hide = _UsageHider() if hiding_usage.get() else None
+    hide = UsageChunkFilter() if hiding_usage.get() else None
 
     def observe(chunk: bytes | None) -> bytes:
         feed(chunk or b"")
-        return hide(chunk) if hide else chunk or b""
+        if hide is None:
+            return chunk or b""
+        return hide.close() if chunk is None else hide.feed(chunk)
 
     if hasattr(response, "_content") and not hide:
         feed(response.content)
@@ -150,27 +152,3 @@ def _tee(response: Any, read_name: str, close_name: str, stream: SyncStream | As
         return close()
 
     vars(response).update({read_name: read_once, close_name: close_once})
-
-
-class _UsageHider:
-    """Drops the chunk that holds usage and no choices, which breaks code that reads `chunk.choices[0]`."""
-
-    def __init__(self) -> None:
-        self._unfinished = bytearray()
-        self._has_dropped = False
-
-    def __call__(self, chunk: bytes | None) -> bytes:
-        end = 0 if chunk is None else max(chunk.rfind(b"\n"), chunk.rfind(b"\r")) + 1
-        if chunk is not None and not end:
-            self._unfinished += chunk
-            return b""
-        chunk = chunk or b""
-        lines, self._unfinished = bytes(self._unfinished) + chunk[:end], bytearray(chunk[end:])
-        return b"".join(line for line in lines.splitlines(keepends=True) if self._keeps(line))
-
-    def _keeps(self, line: bytes) -> bool:
-        if not line.strip():
-            return not self._has_dropped
-        event = parse_object(line[5:]) if line.startswith(b"data:") and b'_tokens"' in line else None
-        self._has_dropped = event is not None and bool(event.get("usage")) and not event.get("choices")
-        return not self._has_dropped
