@@ -86,7 +86,8 @@ def test_an_agents_text_cannot_steer_the_terminal(start, cli):
         ("runs --hours -1", "--hours"),
         ("allow nothing", "no refused call"),
         ("guard", "give a command"),
-        ("rusn", "invalid choice"),
+        ("rusn", "did you mean `headway runs`?"),
+        ("xyzzy", "`headway --help` lists them"),
     ],
     ids=lambda value: ascii(value[:20]),
 )

@@ -15,13 +15,17 @@ _LISTED = 20
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("code", metavar="CODE", nargs="?", help="from the refusal; leave it out to list the latest")
     parser.add_argument(
-        "--minutes", type=float, default=grants.GRANT_MINUTES, help="how long the agent has (default: %(default)s)"
+        "--minutes",
+        type=float,
+        default=grants.GRANT_MINUTES,
+        metavar="N",
+        help="how long the agent has to make the call (default: %(default)s)",
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     if not 0 < arguments.minutes <= 24 * 60:
-        raise InputError(f"--minutes must be more than 0 and at most 1440, not {arguments.minutes}")
+        raise InputError(f"--minutes must be more than 0 and at most 1,440, not {arguments.minutes:g}")
     with local_journal().writing() as db:
         if arguments.code is None:
             rows = grants.latest(db)[:_LISTED]

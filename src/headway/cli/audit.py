@@ -4,9 +4,8 @@ import argparse
 import os
 import re
 
-from headway.cli.local import add_json_argument, local_journal
-from headway.cli.terminal import complain, print_json
-from headway.core.config import load_config
+from headway.cli.local import add_json_argument, config_of, local_journal
+from headway.cli.terminal import print_json
 from headway.core.errors import InputError
 from headway.core.places import project_root
 from headway.core.policy import make_policy
@@ -63,10 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _project_log() -> str:
     project = project_root(os.curdir)
-    config = load_config(project)
-    for warning in config.warnings:
-        complain(warning)
-    return os.path.join(project, os.path.expanduser(make_policy(config.settings).audit.path))
+    return os.path.join(project, os.path.expanduser(make_policy(config_of(project).settings).audit.path))
 
 
 def _entry(line: str) -> dict[str, str | None]:

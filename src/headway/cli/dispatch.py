@@ -40,16 +40,30 @@ def dispatch(argv: list[str], commands: Mapping[str, tuple[str, str]]) -> int:
     return status
 
 
-def _run(argv: list[str], commands: Mapping[str, tuple[str, str]]) -> int:
+def make_parser(argv: list[str], commands: Mapping[str, tuple[str, str]]) -> argparse.ArgumentParser:
+    """It knows the options of only the command that `argv` names."""
+    if argv and argv[0] not in commands and not argv[0].startswith("-"):
+        from difflib import get_close_matches
+
+        near = get_close_matches(argv[0], commands, n=1)
+        advice = f"did you mean `headway {near[0]}`?" if near else "`headway --help` lists them"
+        raise InputError(f"no command is called {argv[0]!r}; {advice}")
     parser = _Parser(prog="headway", description="Notices when an AI agent is stuck, pauses it, and shows why.")
     parser.add_argument("--version", action="version", version=f"headway {__version__}")
-    subparsers = parser.add_subparsers(metavar="COMMAND")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, (module_name, summary) in commands.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary[0].upper() + summary[1:] + ".")
+        description = summary[0].upper() + summary[1:] + "."
+        # An abbreviated flag that works today would stop working when a later release adds one like it.
+        subparser = subparsers.add_parser(name, help=summary, description=description, allow_abbrev=False)
         if argv[:1] == [name]:
             module = import_module(f"headway.cli.{module_name}")
             module.add_arguments(subparser)
             subparser.set_defaults(_run=module.run)
+    return parser
+
+
+def _run(argv: list[str], commands: Mapping[str, tuple[str, str]]) -> int:
+    parser = make_parser(argv, commands)
     arguments = parser.parse_args(argv)
     if not hasattr(arguments, "_run"):
         parser.print_help()

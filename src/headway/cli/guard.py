@@ -6,9 +6,8 @@ import shlex
 import sys
 
 from headway import guard
-from headway.cli.local import add_json_argument
+from headway.cli.local import add_json_argument, config_of
 from headway.cli.terminal import complain, print_json, print_table
-from headway.core.config import load_config
 from headway.core.errors import InputError
 from headway.core.places import project_root, state_folder
 from headway.core.policy import make_policy
@@ -17,6 +16,7 @@ from headway.supervisor.gate import scene_for
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [-h] [--json] (COMMAND | --write PATH | --read PATH | --rules)"
     parser.epilog = "The exit status is 0 if the call is allowed, and 1 if it is refused."
     parser.add_argument("--write", metavar="PATH", help="judge writing this file instead")
     parser.add_argument("--read", metavar="PATH", help="judge reading this file instead")
@@ -29,7 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.rules:
-        print_table(("RULE", "WHY"), [(rule.id, rule.reason) for rule in guard.all_rules()])
+        if arguments.json:
+            print_json([{"rule": rule.id, "reason": rule.reason} for rule in guard.all_rules()])
+        else:
+            print_table(("RULE", "WHY"), [(rule.id, rule.reason) for rule in guard.all_rules()])
         return 0
     words = arguments.command[arguments.command[:1] == ["--"] :]
     if len(words) == 2 and words[1] == "--json":
@@ -38,29 +41,25 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("give a command, --write PATH or --read PATH")
 
     project = project_root(os.curdir)
-    config = load_config(project, lenient=True)
-    for warning in config.warnings:
-        complain(warning)
-    policy = make_policy(config.settings)
+    policy = make_policy(config_of(project, lenient=True).settings)
     scene = scene_for(policy, project, os.getcwd(), state_folder())
     if not policy.guard.enabled:
         verdict = guard.Verdict()
         complain("the guard is switched off by guard.enabled")
     elif words:
-        text = (
-            sys.stdin.buffer.read().decode(errors="replace")
-            if words == ["-"]
-            else words[0]
-            if len(words) == 1
-            else shlex.join(words)
-        )
-        verdict = guard.judge_command(text, scene)
+        verdict = guard.judge_command(_command_text(words), scene)
     elif arguments.write:
         verdict = guard.judge_write(arguments.write, scene)
     else:
         verdict = guard.judge_read(arguments.read, scene)
     _print(verdict, arguments.json)
     return 0 if verdict.denial is None else 1
+
+
+def _command_text(words: list[str]) -> str:
+    if words == ["-"]:
+        return sys.stdin.buffer.read().decode(errors="replace")
+    return words[0] if len(words) == 1 else shlex.join(words)
 
 
 def _print(verdict: guard.Verdict, as_json: bool) -> None:

@@ -2,8 +2,11 @@
 
 import argparse
 
-from headway.cli.terminal import complain
+from headway.cli.terminal import command_for, complain
+from headway.core.config import Config, load_config
+from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
 from headway.core.places import state_folder
+from headway.core.runs import Run
 from headway.journal import Journal
 from headway.sync import notice_silence
 
@@ -20,6 +23,22 @@ def journal_to_show() -> Journal:
     if existed and not journal.exists():
         complain(f"the journal is damaged; it was kept as {journal.path}.damaged-*, and a new one begins")
     return journal
+
+
+def config_of(project: str, lenient: bool = False) -> Config:
+    """The project's config, with its warnings printed."""
+    config = load_config(project, lenient=lenient)
+    for warning in config.warnings:
+        complain(warning)
+    return config
+
+
+def ways_on(paused: Run) -> tuple[str, str]:
+    """How to resume the run so that it does not pause again at once, and how to end it."""
+    origin = paused.halted_by or paused.id
+    limits = {BUDGET: "--add-budget USD", DAILY_BUDGET: "--add-budget USD", CALL_CAP: "--add-calls N"}
+    option = limits.get(paused.halted_for or "", '-m "advice"')
+    return f"To go on: {command_for('resume', origin, option)}", f"To end it: {command_for('stop', origin)}"
 
 
 def add_run_argument(parser: argparse.ArgumentParser, required: bool = True) -> None:

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from headway.cli.local import config_of
 from headway.cli.records import finding_record
-from headway.cli.terminal import ProgressBar, complain, print_json, print_table
-from headway.core.config import load_config, read_settings
+from headway.cli.terminal import ProgressBar, complain, print_json, print_table, print_wrapped
+from headway.core.config import read_settings
 from headway.core.errors import InputError
 from headway.core.findings import ACTIONS, FLAG, NUDGE, PAUSE
 from headway.core.money import dollars
@@ -52,9 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     if arguments.top < 0:
         raise InputError(f"--top must be 0 or more, not {arguments.top}")
-    config = load_config(project_root(os.curdir))
-    for warning in config.warnings:
-        complain(warning)
+    config = config_of(project_root(os.curdir))
     settings = config.settings | (read_settings(arguments.policy) if arguments.policy else {})
     files = list(
         find_files(arguments.paths) if arguments.paths else find_histories(os.path.expanduser("~"), os.environ)
@@ -147,22 +146,23 @@ def _print_summary(rows: list[_Row], top: int, pages: str | None) -> None:
     if found:
         # Prompts made from a template open alike. The line that fewest others have tells them apart.
         uses = Counter(title for row in rows for title in row.titles)
+        listed = found[:top]
         table = [
             (
                 shorten(row.runs[0].id, 14),
-                shorten(min(row.titles, key=uses.__getitem__), 36),
+                f"{row.action} at {row.step}",
                 cost_text(*row.runs),
                 dollars(row.stuck_cost) if row.stuck_cost else "-",
-                f"{row.action} at {row.step}",
-                shorten(row.reason, 110),
+                shorten(min(row.titles, key=uses.__getitem__), 70),
             )
-            for row in found[:top]
+            for row in listed
         ]
-        print_table(("RUN", "TASK", "COST", "IN LOOPS", "VERDICT", "WHY"), table, right=(2, 3))
+        header = ("RUN", "VERDICT", "COST", "IN LOOPS", "TASK")
+        print_table(header, table, right=(2, 3), notes=[row.reason for row in listed], cut=True)
         print(f"... and {len(found) - top:,} more; --top 0 lists them all.\n" if len(found) > top else "")
 
     paused, nudged, flagged = (sum(row.action == action for row in rows) for action in (PAUSE, NUDGE, FLAG))
-    print(
+    print_wrapped(
         f"{counted(len(rows), 'run')} judged: {paused:,} would have been paused, {nudged:,} only nudged, "
         f"{flagged:,} only flagged, {len(rows) - len(found):,} left alone."
     )

@@ -2,8 +2,7 @@
 
 import argparse
 
-from headway.cli.local import add_run_argument, local_journal
-from headway.cli.terminal import command_for
+from headway.cli.local import add_run_argument, local_journal, ways_on
 from headway.core.places import write_private_file
 from headway.core.runs import PAUSED
 from headway.core.text import printable
@@ -25,10 +24,7 @@ def add_output_argument(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     story = load_story(local_journal(), arguments.run)
-    note = ""
-    if story.run.state == PAUSED:
-        origin = story.run.halted_by or story.run.id
-        note = f"To go on: {command_for('resume', origin)} · To end it: {command_for('stop', origin)}"
+    note = " · ".join(ways_on(story.run)) if story.run.state == PAUSED else ""
     write_private_file(arguments.output, render_page([story], note=note).encode())
     print(verdict(story).sentence)
     print(f"Report: {printable(arguments.output)}")

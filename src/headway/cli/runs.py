@@ -1,11 +1,13 @@
 """`headway runs`: the morning summary."""
 
 import argparse
+import re
 import time
+from contextlib import suppress
 
 from headway.cli.local import add_json_argument, journal_to_show
 from headway.cli.records import run_record
-from headway.cli.terminal import ago, command_for, print_json, print_table
+from headway.cli.terminal import ago, command_for, print_json, print_table, print_wrapped
 from headway.core.errors import InputError
 from headway.core.findings import NUDGE
 from headway.core.runs import COMPLETED, PAUSED, STOPPED, Run
@@ -17,23 +19,22 @@ from headway.report.sentences import cost_text, what_was_done
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--hours", type=float, default=24, help="how far back to look (default: 24)")
+    parser.add_argument("--hours", type=float, default=24, metavar="N", help="how far back to look (default: 24)")
     parser.add_argument("--all", action="store_true", help="list every run that the journal still holds")
     add_json_argument(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     if not arguments.hours > 0:
-        raise InputError(f"--hours must be more than 0, not {arguments.hours}")
+        raise InputError(f"--hours must be more than 0, not {arguments.hours:g}")
     journal = journal_to_show()
     listed = _list(journal, 0 if arguments.all else time.time() - arguments.hours * 3600)
     concerns = {each.id: concern for each in listed if (concern := _concern(journal, each))}
     if arguments.json:
         print_json([run_record(each) | {"needs_you": concerns.get(each.id)} for each in listed])
     elif listed:
-        _print_summary(
-            listed, concerns, "in the journal" if arguments.all else f"in the last {arguments.hours:g} hours"
-        )
+        period = "in the journal" if arguments.all else f"in the last {arguments.hours:g} hours"
+        _print_summary(listed, concerns, period, {each.id: _short_id(journal, each.id) for each in listed})
     elif arguments.all or not journal.exists():
         print("No runs yet. `headway demo` shows what one looks like.")
     else:
@@ -70,19 +71,32 @@ def _concern(journal: Journal, each: Run) -> str | None:
     return f"{what_was_done(finding).capitalize()} at step {finding.step}. {reason}"
 
 
-def _print_summary(listed: list[Run], concerns: dict[str, str], period: str) -> None:
+def _short_id(journal: Journal, run_id: str) -> str:
+    """A host's UUID would take half the line. Its start is enough for every command, unless another id shares it."""
+    start = re.fullmatch(r"([0-9a-f]{8}-[0-9a-f]{4})[0-9a-f-]{23}", run_id)
+    if start and journal.exists():
+        with journal.reading() as db, suppress(InputError):
+            if runs.find_run(db, start[1]).id == run_id:
+                return start[1]
+    return run_id
+
+
+def _print_summary(listed: list[Run], concerns: dict[str, str], period: str, ids: dict[str, str]) -> None:
     families = _families(listed)
     cost = cost_text(*listed)
     needs = f"{len(concerns)} need{'s' * (len(concerns) == 1)} you" if concerns else "none needs you"
     print(f"{counted(len(families), 'run')} {period}; {'' if cost == '-' else f'cost {cost}; '}{needs}.")
     for each in sorted((each for each in listed if each.id in concerns), key=lambda each: each.state != PAUSED):
-        print(f"\n{printable(each.id)}  {printable(each.title)}\n  {printable(concerns[each.id])}")
+        parent = f" (sub-agent of {ids[each.parent_id]})" if each.parent_id in ids else ""
+        print()
+        print_wrapped(each.title + parent, f"{printable(ids[each.id])}  ")
+        print_wrapped(concerns[each.id], "  ")
         verbs = ("show", "resume") if each.state == PAUSED else ("show",)
-        print("  " + "    ".join(command_for(verb, each.id) for verb in verbs))
+        print("  " + "    ".join(command_for(verb, ids[each.id]) for verb in verbs))
     print()
     rows = [
         (
-            top.id,
+            ids[top.id],
             top.shown_state(time.time()),
             f"{sum(each.steps for each in (top, *below)):,}",
             cost_text(top, *below),
@@ -91,7 +105,7 @@ def _print_summary(listed: list[Run], concerns: dict[str, str], period: str) -> 
         )
         for top, *below in families
     ]
-    print_table(("RUN", "STATE", "STEPS", "COST", "ACTIVE", "TASK"), rows, right=(2, 3))
+    print_table(("RUN", "STATE", "STEPS", "COST", "ACTIVE", "TASK"), rows, right=(2, 3), cut=True)
 
 
 def _families(listed: list[Run]) -> list[list[Run]]:

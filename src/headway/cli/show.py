@@ -2,15 +2,16 @@
 
 import argparse
 import time
+from collections.abc import Sequence
 
-from headway.cli.local import add_json_argument, add_run_argument, journal_to_show
+from headway.cli.local import add_json_argument, add_run_argument, journal_to_show, ways_on
 from headway.cli.records import finding_record, run_record
-from headway.cli.terminal import command_for, print_json, print_table
+from headway.cli.terminal import print_json, print_wrapped, width
 from headway.core.events import INPUT, MODEL, Event
 from headway.core.findings import Finding
 from headway.core.money import dollars
 from headway.core.runs import PAUSED
-from headway.core.text import counted, printable, shorten
+from headway.core.text import counted, printable
 from headway.journal.stories import load_story
 from headway.report.sentences import cost_text, reason, test_names, what_was_done
 from headway.report.story import Story
@@ -36,14 +37,15 @@ def run(arguments: argparse.Namespace) -> int:
         shown = member.findings if arguments.all else member.findings[-_LATEST_FINDINGS:]
         if len(shown) < len(member.findings):
             print(f"\n{counted(len(member.findings) - len(shown), 'earlier finding')} left out; --all shows them.")
-        for finding in shown:
-            _print_finding(member, finding, arguments.all)
+        for place, finding in enumerate(shown):
+            _print_finding(member, finding)
+            # A nudge and the pause after it rest on the same steps, which are listed once.
+            if arguments.all or not any(set(finding.evidence) <= set(later.evidence) for later in shown[place + 1 :]):
+                _print_evidence(member.evidence(finding), arguments.all)
     if not any(member.findings for member in story.family()):
         print("\nNo rule found anything.")
     if story.run.state == PAUSED:
-        origin = story.run.halted_by or story.run.id
-        print(f'\nTo go on: {command_for("resume", origin)} --reason "what the agent should do differently"')
-        print(f"To end it: {command_for('stop', origin)}")
+        print("", *ways_on(story.run), sep="\n")
     return 0
 
 
@@ -54,10 +56,10 @@ def _record(story: Story) -> dict[str, object]:
 
 def _print_heading(story: Story) -> None:
     shown, family = story.run, [member.run for member in story.family()]
-    print(printable(shown.title))
+    print_wrapped(shown.title)
     print(f"Run {printable(shown.id)} is {shown.shown_state(time.time())}, in {shown.mode} mode.")
     if shown.reason:
-        print(printable(shown.reason))
+        print_wrapped(shown.reason)
     facts = [
         counted(sum(member.tool_calls for member in family), "tool call"),
         counted(sum(member.model_calls for member in family), "model call"),
@@ -69,16 +71,32 @@ def _print_heading(story: Story) -> None:
     print(", ".join(facts) + ".")
 
 
-def _print_finding(story: Story, finding: Finding, whole: bool) -> None:
-    evidence = story.evidence(finding)
-    spent = f"; {dollars(finding.spent)} spent since the stretch began" if finding.spent else ""
+def _print_finding(story: Story, finding: Finding) -> None:
+    spent = f"; {dollars(finding.spent)} spent on this stretch" if finding.spent else ""
     print(f"\nStep {finding.step}: {what_was_done(finding)} ({finding.rule}{spent})")
-    print(f"  {printable(reason(finding, evidence))}")
+    print_wrapped(reason(finding, story.evidence(finding)), "  ")
+
+
+def _print_evidence(evidence: Sequence[Event], whole: bool) -> None:
     steps = [event for event in evidence if event.step]
-    rows = [(f"step {event.step}", *_describe(event)) for event in (steps if whole else steps[-_LATEST_STEPS:])]
-    if len(rows) < len(steps):
-        print(f"    ({counted(len(steps) - len(rows), 'earlier step')}, from step {steps[0].step})")
-    print_table((), rows, indent="    ")
+    listed = steps if whole else steps[-_LATEST_STEPS:]
+    if len(listed) < len(steps):
+        print(f"    ({counted(len(steps) - len(listed), 'earlier step')}, from step {steps[0].step})")
+    digits = max((len(str(event.step)) for event in listed), default=0)
+    first_seen: dict[object, int] = {}
+    for event in listed:
+        lead = f"    step {event.step:<{digits}}  "
+        done, result = map(printable, _describe(event))
+        # Results that read alike may differ in what the preview leaves out.
+        first = first_seen.setdefault((result, event.failure, event.tests and tuple(event.tests.failing)), event.step)
+        if first != event.step and (event.error or (event.tests and event.tests.failing)):
+            result = f"failed as at step {first}"
+        line = f"{lead}{done}  {result}"
+        if len(line) <= width():
+            print(line.rstrip())
+        else:
+            print_wrapped(done, lead)
+            print_wrapped(result, " " * (len(lead) + 2))
 
 
 def _describe(event: Event) -> tuple[str, str]:
@@ -87,8 +105,8 @@ def _describe(event: Event) -> tuple[str, str]:
         return f"model {event.model}", f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
     if event.type == INPUT:
         return "input", ""
-    done = shorten(f"{event.tool or 'tests'} {event.preview}", 60)
+    done = f"{event.tool or 'tests'} {event.preview}"
     if event.tests is not None:
         counts = f"{event.tests.failed:,} failed, {event.tests.passed:,} passed"
         return done, f"{counts}: {test_names(event.tests.failing)}" if event.tests.failing else counts
-    return done, shorten(event.error, 100) or ("failed" if event.failure else "ok")
+    return done, event.error or ("failed" if event.failure else "ok")

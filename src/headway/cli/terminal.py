@@ -4,10 +4,13 @@ import json
 import shlex
 import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Sequence
 
-from headway.core.text import printable
+from headway.core.text import printable, shorten
+
+_NARROWEST = 20  # text is never wrapped into less room than this
 
 
 def complain(message: str) -> None:
@@ -18,23 +21,45 @@ def print_json(value: object) -> None:
     print(json.dumps(value))
 
 
+def width() -> int:
+    """A pipe or a file gets whole lines, so that they can be searched."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+
+
+def _room(lead: str) -> int:
+    return max(width() - len(lead), _NARROWEST)
+
+
+def print_wrapped(text: str, lead: str = "") -> None:
+    """Prints `lead` and the text, whose further lines hang below its first. Names and paths are not split."""
+    lines = textwrap.wrap(printable(text), _room(lead), break_long_words=False, break_on_hyphens=False)
+    print((lead + ("\n" + " " * len(lead)).join(lines)).rstrip())
+
+
 def print_table(
-    header: Sequence[str], rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent: str = ""
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    right: Sequence[int] = (),
+    indent: str = "",
+    notes: Sequence[str] = (),
+    cut: bool = False,
 ) -> None:
-    """`right` lists the columns that hold numbers. The last column is never padded."""
+    """`right` lists the columns that hold numbers. The last wraps, or is `cut`. Each note goes below its row."""
     lines = [[printable(cell) for cell in row] for row in (header, *rows) if row]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        cells = (
-            cell.rjust(width) if place in right else cell.ljust(width)
-            for place, (cell, width) in enumerate(zip(line, widths, strict=True))
-        )
-        print((indent + "  ".join(cells)).rstrip())
+    for (*cells, last), note in zip(lines, [""] * (len(lines) - len(notes)) + list(notes), strict=True):
+        padded = ((cell.rjust if place in right else cell.ljust)(widths[place]) for place, cell in enumerate(cells))
+        lead = indent + "".join(cell + "  " for cell in padded)
+        print_wrapped(shorten(last, _room(lead)) if cut else last, lead)
+        if note:
+            print_wrapped(note, indent + "    ")
 
 
-def command_for(verb: str, run_id: str) -> str:
+def command_for(verb: str, run_id: str, option: str = "") -> str:
     """A line that is safe to paste, whatever the id holds."""
-    return f"headway {verb} {'-- ' * run_id.startswith('-')}{shlex.quote(printable(run_id))}"
+    quoted = shlex.quote(printable(run_id))
+    words = (option, "--", quoted) if run_id.startswith("-") else (quoted, option)
+    return " ".join(filter(None, ("headway", verb, *words)))
 
 
 def ago(moment: float) -> str:
