@@ -24,15 +24,16 @@ CALLERS = 32
 
 # One call loads what is lazy, and then each caller is forked. Each makes its own run under the shared task.
 PROCESSES = f"""
-import ast, gc, os, sys, headway, headway.sdk.providers.openai, openai
+import ast, gc, os, sys
+gc.disable()
+import headway.sdk.providers.openai, openai
 sys.path.append({os.path.dirname(mock_provider.__file__)!r})
 from mock_provider import MockProvider
 url, callers, limits = sys.argv[1], int(sys.argv[2]), ast.literal_eval(sys.argv[3])
 plain = openai.OpenAI(base_url=url, api_key="made-up")
-headway.SupervisedRun
+import headway.report.sentences, headway.rules.detector, headway.sdk.run
 with MockProvider() as warm_up:
     plain.with_options(base_url=warm_up.url).chat.completions.create(model="test", messages=[])
-gc.freeze()
 is_parent = all(os.fork() for _ in range(callers - 1))
 client = headway.Client(policy={{"prices": {PRICES}}})
 model = headway.SupervisedRun(client, client.create_task("Shared", key="shared", **limits)).wrap_openai(plain)
@@ -48,7 +49,8 @@ os._exit(0)
 
 
 @pytest.fixture
-def start(client, provider):
+def start(client, provider, monkeypatch):
+    monkeypatch.setattr("headway.sdk.providers.streams._IDLE_SECONDS", 0.01)
     provider.default = COSTS_1000
 
     def start(policy=(), **limits):

@@ -255,6 +255,7 @@ def test_a_stream_read_after_its_run_has_ended_is_counted_in_full(run, provider,
 
 def test_a_stream_open_at_exit_is_estimated(client, provider, story):
     code = f"""
+import gc; gc.disable()
 import headway, openai
 client = headway.Client()
 run = headway.SupervisedRun(client, client.create_task("Exits", budget_usd=9), run_id="exits")
