@@ -193,7 +193,14 @@ def test_a_limit_is_not_drawn_as_a_loop(evidence):
 def test_a_refused_call_stands_open():
     document = page([*quiet(30), call("risky", denied=True, failure="x", error="not allowed"), *quiet(30)])
     assert 31 in open_steps(document)
-    assert "Refused by Headway · not allowed" in document.text and "Refused calls1" in document.one(".totals").text
+    assert "Refused by Headway · not allowed" in document.text and "Blocked calls1" in document.one(".totals").text
+
+
+def test_money_between_two_stretches_is_not_counted_as_stuck():
+    loop = [call(), model(1_000_000), call()]
+    document = page([*loop, model(5_000_000), *loop], [repeat("pause", 1, 3), repeat("pause", 5, 7)])
+    assert "While stuck$2.00" in document.one(".totals").text
+    assert document.one(".title").text == "Stuck over steps 1\N{EN DASH}7$2.00 spent"
 
 
 def test_a_stuck_sub_agent_gives_the_verdict_and_stands_open():

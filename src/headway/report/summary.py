@@ -29,7 +29,7 @@ def render_totals(story: Story) -> str:
     """What the run and its sub-agents used. A total that is not known is left out."""
     family = list(story.family())
     runs = [member.run for member in family]
-    stuck = sum(_cost(episode) for member in family for episode in episodes(member))
+    stuck = sum(event.cost or 0 for member in family for event in member.stuck_events())
     tokens = sum(run.input_tokens + run.output_tokens for run in runs)
     times = [event.at for member in family for event in member.events if event.at]
     totals = {
@@ -38,7 +38,7 @@ def render_totals(story: Story) -> str:
         "Tool calls": _count(sum(run.tool_calls for run in runs)),
         "Model calls": _count(sum(run.model_calls for run in runs)),
         "Tokens": _count(tokens),
-        "Refused calls": _count(sum(event.denied for member in family for event in member.events)),
+        "Blocked calls": _count(sum(event.denied for member in family for event in member.events)),
         "Sub-agents": _count(len(runs) - 1),
         "Duration": duration_text(max(times) - min(times)) if times and max(times) > min(times) else "",
     }
@@ -67,7 +67,7 @@ def _card(story: Story, episode: Episode, anchor: str, footer: str) -> str:
         title = f"Stuck over {steps_text(*step_range(episode.stretch))}"
     times = [event.at for event in episode.stretch if event.at]
     facts = [
-        f"{'' if is_whole(story) else 'at least '}{dollars(cost)} spent" if (cost := _cost(episode)) else "",
+        f"{'' if is_whole(story) else 'at least '}{dollars(cost)} spent" if (cost := _cost(story, episode)) else "",
         duration_text(times[-1] - times[0]) if times and times[-1] > times[0] else "",
     ]
     ladder, quoted = "", ""
@@ -113,8 +113,9 @@ def _quoted(detail: str) -> str:
     return f'<p class="quoted">{code(detail)}</p>' if detail else ""
 
 
-def _cost(episode: Episode) -> int:
-    return sum(event.cost or 0 for event in episode.stretch)
+def _cost(story: Story, episode: Episode) -> int:
+    """An episode may join stretches that lie a few steps apart. What those steps cost is not counted as stuck."""
+    return sum(event.cost or 0 for event in story._replace(findings=episode.findings).stuck_events())
 
 
 def _count(count: int) -> str:
