@@ -22,6 +22,7 @@ with SupervisedRun(sup, sup.create_task("Steady work")) as run:
             print("stopped")
             break
         except SupervisorPaused:
+            print("paused", flush=True)
             print(run.wait_for_resume().nudge)
         time.sleep(0.3)
 """
@@ -91,6 +92,7 @@ def test_from_the_quickstart_to_a_resume_that_the_agent_obeys(page, server, star
     click(page, "Steady work", "link")
     click(page, "Pause")
     expect(page.locator("h1")).to_contain_text("Paused by a person")
+    assert agent.stdout.readline() == "paused\n"  # or a starved agent could sleep through the whole pause
     page.get_by_label("Message for the agent").fill("Carry on")
     click(page, "Resume")
     expect(page.locator("#timeline")).to_contain_text(re.compile("Resumed.*read_file"))
@@ -109,6 +111,7 @@ def test_a_live_page_keeps_what_the_reader_is_doing_and_its_buttons_reach_the_ag
         for number in range(40):
             run.tool("read_file", str, f"file {number}")
         page.goto(server)
+        expect(page.locator(".facts")).to_contain_text("40 steps")
         click(page, "Night shift", "link")
         page.locator(".fold summary").click()
         page.get_by_label("Note").fill("half a thou")
@@ -130,6 +133,56 @@ def test_a_live_page_keeps_what_the_reader_is_doing_and_its_buttons_reach_the_ag
         click(page, "Resume")
         run.wait_for_resume(60)
         expect(page.locator("#record")).to_contain_text("$1.50 of $3.00")
+
+
+def test_a_pause_from_elsewhere_leaves_the_field_that_is_being_typed_in(page, server):
+    with closing(Client()) as sup, SupervisedRun(sup, sup.create_task("Night shift", budget_usd=1)) as run:
+        run.tool("read_file", str, "notes.txt")
+        page.goto(server)
+        click(page, "Night shift", "link")
+        page.get_by_text("Report a missed loop").click()
+        page.get_by_label("What was it repeating?").fill("Listing files")
+        page.get_by_label("Note").fill("Try the cache")
+        page.get_by_label("Note").evaluate("field => field.onblur = () => console.error('the field lost the focus')")
+        for _ in "cache":
+            page.keyboard.press("ArrowLeft")
+
+        run.record_model_call("some-model", 10, 10, cost_usd=1.5)
+        with pytest.raises(SupervisorPaused):
+            run.check()
+        expect(page.locator("#record")).to_contain_text("$1.50 of $1.00")
+        message = page.get_by_label("Message for the agent")
+        expect(message).to_be_focused()
+        page.keyboard.type("other ")
+        expect(message).to_have_value("Try the other cache")
+        expect(page.get_by_label("What was it repeating?")).to_have_value("Listing files")
+        expect(page.get_by_role("button", name="Report it")).to_be_visible()
+
+        message.evaluate("field => field.onblur = null")
+        page.get_by_label("Add to the budget").fill("2")
+        page.keyboard.press("Enter")
+        assert "Try the other cache" in run.wait_for_resume(60).nudge
+
+
+def test_a_phone_names_each_sparkline_and_the_keyboard_never_reaches_a_hidden_field(page, server):
+    with closing(Client()) as sup, SupervisedRun(sup, sup.create_task("W" * 300)) as run:
+        for _ in range(3):
+            run.record_model_call("some-model", 10, 10, cost_usd=0.1)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(server)
+    expect(page.locator(".runs .badge")).to_have_text("Completed")
+    expect(page.locator(".spark").get_by_text("spend")).to_be_visible()
+    assert page.evaluate("document.querySelector('.about > a').offsetHeight") < 50  # two lines
+
+    click(page, "Rules", "link")
+    page.get_by_label("Observe").focus()
+    while page.evaluate("!document.activeElement.closest('.save')"):
+        bottom, bar = page.evaluate(
+            "[document.activeElement.getBoundingClientRect().bottom,"
+            " document.querySelector('.save').getBoundingClientRect().top]"
+        )
+        assert bottom <= bar
+        page.keyboard.press("Tab")
 
 
 def test_rules_that_are_previewed_and_saved_reach_this_machines_agents(page, server):

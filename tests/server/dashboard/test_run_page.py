@@ -77,6 +77,22 @@ def test_an_alerts_link_opens_a_run_in_the_members_other_workspace(web, user, ap
     assert "1 run needs you" in words(read(web.get("/")))
 
 
+def test_a_pause_for_a_limit_says_that_resuming_alone_will_not_do(web, agent):
+    for rule, lacking in (("budget", "money"), ("daily_budget", "money"), ("call_cap", "calls")):
+        found = finding(1, [], rule=rule, action="pause", enforced=True, params={"limit": 5, "used": 5})
+        page = show(web, add_paused_run(agent, rule, findings=[found], halted_for=rule))
+        assert f"Without more {lacking}, it will pause again" in words(part(page, "controls"))
+        assert page.all(".card") and not page.all(".feedback")
+    assert "pause again" not in show(web, add_paused_run(agent, task={"budget": 1_000_000})).text
+
+
+def test_hashed_test_ids_are_explained_where_they_first_appear(web, agent):
+    events = [tool(seq, tests={"failed": 1, "failing": ["834cf3901c335071"]}) for seq in range(1, 5)]
+    found = finding(1, [1, 2, 3, 4], rule="no_progress", action="pause", enforced=True)
+    page = show(web, add_paused_run(agent, events=events, findings=[found], settings={"hash_test_ids": True}))
+    assert "834cf3901c335071 This run hides its tests" in words(part(page, "verdict"))
+
+
 def test_a_run_that_has_ended_has_no_controls(web, agent):
     run = add_run(agent, "busy")
     assert buttons(show(web, run)) == ["Pause", "Stop"]

@@ -8,7 +8,8 @@ from headway.core.findings import FLAG, NUDGE, PAUSE
 from headway.core.runs import COMPLETED, FAILED, IDLE, PAUSED, RUNNING, STOPPED
 from headway.report.markup import CLEAR
 from headway.report.sentences import cost_text, what_was_done
-from headway.server.runs.models import ASKING, FLAGGED, GRANT, PENDING, WAITING, Command, OverrideRequest, Run
+from headway.server.dashboard.needs import Needs
+from headway.server.runs.models import ASKING, FLAGGED, GRANT, PENDING, Command, Run
 from headway.server.runs.stories import reasons
 
 _TONES = {PAUSED: PAUSE, RUNNING: RUNNING, IDLE: IDLE, COMPLETED: CLEAR, FAILED: FAILED, STOPPED: STOPPED}
@@ -34,16 +35,15 @@ def status(run: Run) -> tuple[str, str]:
     return _TONES.get(state, IDLE), state.capitalize()
 
 
-def rows(runs: Sequence[Run]) -> list[Row]:
-    """Select `task`, `parent` and `finding` with the runs."""
+def rows(needs: Needs, pks: Sequence[int]) -> list[Row]:
+    """Neediest first."""
+    runs = needs.load(pks)
     told = reasons(runs)
     pending = dict(Command.objects.filter(run__in=runs, state=PENDING).order_by("pk").values_list("run", "kind"))
-    asking = [run for run in runs if run.attention == ASKING]
-    refused = {each.run_id: each for each in OverrideRequest.objects.filter(run__in=asking, state=WAITING)}
     found = []
     for run in runs:
         done, reason = "", told[run.pk]
-        if request := refused.get(run.pk):
+        if request := needs.awaited.get(run.pk):
             reason = f"The guard's rule {request.rule} refused a call" + f": {request.preview}" * bool(request.preview)
         elif (
             run.finding

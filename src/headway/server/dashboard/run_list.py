@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from django.conf import settings
 from django.core.paginator import Paginator
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.http import HttpResponse, QueryDict
 from django.views.decorators.http import require_safe
 
 from headway.core.findings import LIMITS
 from headway.core.policy import DEFAULT_RULES, ENFORCE
 from headway.core.runs import COMPLETED, FAILED, IDLE, IDLE_AFTER, PAUSED, RUNNING, STOPPED
-from headway.server.accounts.models import Workspace
 from headway.server.dashboard.access import MemberRequest, member_required
 from headway.server.dashboard.live import render_live
+from headway.server.dashboard.needs import Needs
 from headway.server.dashboard.pictures import recent_spend, sparkline
 from headway.server.dashboard.rows import rows
 from headway.server.runs.models import ASKING, CALM, FLAGGED, HALTED, Finding, Run
@@ -25,7 +25,7 @@ _PAGE_SIZE, _MAX_AGENTS, _MAX_SEARCH_WORDS = 40, 100, 8
 _FILTERS = ("q", "state", "rule", "agent")
 # A sub-agent has a line of its own only when it needs a person for a reason of its own.
 _TOLD_BY_PARENT = Q(parent__isnull=False) & (
-    Q(attention=CALM) | Q(state=PAUSED, parent__state=PAUSED, halted_for=F("parent__halted_for"))
+    Q(need=CALM) | Q(state=PAUSED, parent__state=PAUSED, halted_for=F("parent__halted_for"))
 )
 
 
@@ -39,19 +39,14 @@ class _SubAgents(NamedTuple):
 def runs(request: MemberRequest) -> HttpResponse:
     workspace, states = request.workspace, _states()
     is_filtered = any(request.GET.get(name, "").strip() for name in _FILTERS)
-    listed = workspace.runs.exclude(_TOLD_BY_PARENT)
-    chosen = _filtered(workspace, request.GET) if is_filtered else listed
-    page = Paginator(chosen.order_by(*Run.NEEDIEST_FIRST).values_list("pk", flat=True), _PAGE_SIZE).get_page(
-        request.GET.get("page")
-    )
-    shown = list(
-        workspace.runs.filter(pk__in=list(page))
-        .select_related("task", "parent", "finding")
-        .order_by(*Run.NEEDIEST_FIRST)
-    )
-    needy = dict(listed.filter(attention__gt=CALM).values_list("attention").annotate(Count("pk")))
-    below = _sub_agents(shown)
-    lines = [(row, sparkline(row.run.sparkline), below.get(row.run.pk)) for row in rows(shown)]
+    needs = Needs(workspace.runs.all())
+    listed = needs.runs.exclude(_TOLD_BY_PARENT)
+    chosen = _filtered(needs.runs, request.GET) if is_filtered else listed
+    page = Paginator(chosen.values_list("pk", flat=True), _PAGE_SIZE).get_page(request.GET.get("page"))
+    shown = rows(needs, list(page))
+    needy = Counter(listed.filter(attention__gt=CALM, need__gt=CALM).values_list("need", flat=True))
+    below = _sub_agents([row.run for row in shown])
+    lines = [(row, sparkline(row.run.sparkline), below.get(row.run.pk)) for row in shown]
     agents = workspace.runs.exclude(agent="").order_by("agent").values_list("agent", flat=True).distinct()
     context = {
         "is_local": settings.IS_LOCAL,
@@ -77,16 +72,16 @@ def _states() -> dict[str, tuple[str, Q]]:
     is_recent = Q(last_at__gte=time.time() - IDLE_AFTER)
     return {
         PAUSED: ("Paused", Q(state=PAUSED)),
-        "asking": ("Needs approval", Q(attention=ASKING)),
-        "flagged": ("Flagged", Q(attention=FLAGGED)),
+        "asking": ("Needs approval", Q(need=ASKING)),
+        "flagged": ("Flagged", Q(need=FLAGGED)),
         RUNNING: ("Running", Q(state=RUNNING) & is_recent),
         IDLE: ("Idle", Q(state=RUNNING) & ~is_recent),
         **{state: (state.capitalize(), Q(state=state)) for state in (COMPLETED, FAILED, STOPPED)},
     }
 
 
-def _filtered(workspace: Workspace, asked: QueryDict) -> QuerySet[Run]:
-    found, states = workspace.runs.all(), _states()
+def _filtered(found: QuerySet[Run], asked: QueryDict) -> QuerySet[Run]:
+    states = _states()
     if (state := asked.get("state", "")) in states:
         found = found.filter(states[state][1])
     if rule := asked.get("rule"):

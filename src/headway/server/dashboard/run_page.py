@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_safe
 
-from headway.core.findings import ACTIONS, BUDGET, CALL_CAP, DAILY_BUDGET, OFF
+from headway.core.findings import ACTIONS, BUDGET, CALL_CAP, DAILY_BUDGET, LIMITS, OFF
 from headway.core.money import dollars
 from headway.core.runs import PAUSED, RUNNING, STOPPED
 from headway.journal.control import MAX_REASON_LENGTH
@@ -27,11 +27,12 @@ from headway.report.summary import render_findings
 from headway.report.timeline import render_timeline
 from headway.report.verdict import verdict
 from headway.server.dashboard.access import MemberRequest, enter_workspace, member_required, our_runs
-from headway.server.dashboard.excerpts import load_excerpt
+from headway.server.dashboard.excerpts import Excerpt, load_excerpt
 from headway.server.dashboard.live import render_live, shown_version
 from headway.server.dashboard.models import FEEDBACK
+from headway.server.dashboard.needs import Needs, was_made
 from headway.server.dashboard.rows import Row, rows, status
-from headway.server.runs.limits import limits
+from headway.server.runs.limits import DAY, limits
 from headway.server.runs.models import ADD, ASKING, PENDING, RESUME, WAITING, Run
 from headway.server.runs.stories import family, load_story
 
@@ -56,8 +57,9 @@ def run(request: MemberRequest, pk: int) -> HttpResponse:
     if found.workspace != request.workspace and shown_version(request) is None:
         request.session["workspace"] = found.workspace_id
         enter_workspace(request)
-    members = family(found)
-    blocked = found.overrides.order_by("-at")
+    members, excerpt = family(found), load_excerpt(found)
+    for now in Needs(Run.objects.filter(pk=pk)).load([pk]):
+        found.attention = now.attention
     context = {
         "run": found,
         "version": version,
@@ -65,12 +67,11 @@ def run(request: MemberRequest, pk: int) -> HttpResponse:
         "totals": _totals(members),
         "tree": _tree(members),
         "sub_agents": len(members) - 1,
-        "blocked": blocked[:_MAX_LISTED],
-        "waiting": blocked.filter(state=WAITING)[:_MAX_ASKED] if found.state in (RUNNING, PAUSED) else (),
         "commands": found.commands.order_by("-pk")[:_MAX_LISTED],
         "missed": found.missed_loops.order_by("-pk")[:_MAX_LISTED],
         **_controls(found),
-        **_account(request, found, members[1:]),
+        **_refusals(found, excerpt),
+        **_account(request, found, excerpt, members[1:]),
     }
     return render_live(request, "dashboard/run.html", context)
 
@@ -95,9 +96,8 @@ def _version(run: Run) -> str:
     return sha256(repr(facts).encode()).hexdigest()[:16]
 
 
-def _account(request: MemberRequest, run: Run, below: list[Run]) -> dict[str, Any]:
+def _account(request: MemberRequest, run: Run, excerpt: Excerpt, below: list[Run]) -> dict[str, Any]:
     """The parts that the page shares with the report."""
-    excerpt = load_excerpt(run)
     story = excerpt.story
     # The verdict may be about a sub-agent. The one with the strongest finding is enough to tell.
     worst = max(below, key=lambda member: ACTIONS.index(member.worst_action or OFF), default=None)
@@ -107,6 +107,8 @@ def _account(request: MemberRequest, run: Run, below: list[Run]) -> dict[str, An
         said = said._replace(headline="The guard refused a call, which you can let through", detail="", sequel=sequel)
 
     def feedback(episode: Episode) -> str:
+        if episode.lead.rule in LIMITS:  # reaching one is a fact, not a judgement
+            return ""
         context = {"finding": excerpt.row_of(episode.lead), "choices": FEEDBACK}
         return render_to_string("dashboard/feedback.html", context, request)
 
@@ -124,10 +126,24 @@ def _account(request: MemberRequest, run: Run, below: list[Run]) -> dict[str, An
     }
 
 
+def _refusals(run: Run, excerpt: Excerpt) -> dict[str, Any]:
+    """The newest that are open to a decision stand beside the verdict. Older ones are decided in the list."""
+    blocked = list(run.overrides.order_by("-at", "-pk")[:_MAX_LISTED])
+    undecided = [call for call in blocked if call.state == WAITING]
+    made = [call for call in undecided if was_made(call, excerpt.latest.events)]
+    open_calls = [call for call in undecided if call not in made and _is_live(run)]
+    waiting = [call for call in open_calls[:_MAX_ASKED] if call.at > time.time() - DAY]
+    return {"blocked": blocked, "made": made, "waiting": waiting, "still_open": open_calls[len(waiting) :]}
+
+
+def _is_live(run: Run) -> bool:
+    return run.state in (RUNNING, PAUSED) and run.held != STOPPED
+
+
 def _controls(run: Run) -> dict[str, Any]:
     """What can be asked of the run, going by what has been asked already."""
     pending = run.commands.filter(state=PENDING).exclude(kind=ADD).order_by("pk")
-    is_live = run.state in (RUNNING, PAUSED) and run.held != STOPPED
+    is_live = _is_live(run)
     is_paused = is_live and (run.held or run.state) == PAUSED
     is_resuming = not run.held and any(command.kind == RESUME for command in pending)
     parent = run.parent if run.parent and is_paused and (run.parent.held or run.parent.state) == PAUSED else None
@@ -142,6 +158,8 @@ def _controls(run: Run) -> dict[str, Any]:
         "has_budget": rules & {BUDGET, DAILY_BUDGET} or run.settings.keys() & {"budget_usd", "daily_budget_usd"},
         "has_cap": CALL_CAP in rules or "max_calls" in run.settings,
         "budget": own.get(BUDGET),
+        "lacks_money": run.halted_for in (BUDGET, DAILY_BUDGET),
+        "lacks_calls": run.halted_for == CALL_CAP,
         "max_message": MAX_REASON_LENGTH,
     }
 
@@ -181,5 +199,5 @@ def _tree(members: list[Run]) -> list[tuple[int, Row]]:
             yield from walk(child, depth + 1)
 
     depths = dict(pair for _, pair in zip(range(_MAX_LISTED), walk(members[0], 0), strict=False))
-    loaded = Run.objects.select_related("task", "parent", "finding").in_bulk(list(depths))
-    return [(depths[row.run.pk], row) for row in rows([loaded[pk] for pk in depths if pk in loaded])]
+    loaded = {row.run.pk: row for row in rows(Needs(Run.objects.filter(pk__in=depths)), list(depths))}
+    return [(depth, loaded[pk]) for pk, depth in depths.items() if pk in loaded]

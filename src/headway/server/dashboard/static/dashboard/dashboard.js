@@ -44,20 +44,44 @@ const keyOf = (element) => {
   return `${element.tagName} ${key} ${element.tagName === "BUTTON" ? element.value : ""}`;
 };
 
+const FIELDS = "textarea, input:not([type=hidden])";
+const depthOf = (element, top) => (element === top ? 0 : 1 + depthOf(element.parentNode, top));
+
+function copyAttributes(to, from) {
+  const dropped = to.getAttributeNames().filter((name) => name !== "style" && !from.hasAttribute(name));
+  for (const name of dropped) to.removeAttribute(name); // a style is the size that the reader dragged it to
+  for (const { name, value } of from.attributes) if (to.getAttribute(name) !== value) to.setAttribute(name, value);
+}
+
+// Replaces all that surrounds a field. Taken out of the page even for a moment, it would lose its undo history,
+// a word that is being composed, and a phone's keyboard.
+function replaceAround(field, twin, part) {
+  for (; field !== part; field = field.parentNode, twin = twin.parentNode) {
+    copyAttributes(field, twin);
+    for (const node of [...field.parentNode.childNodes]) if (node !== field) node.remove();
+    const nodes = [...twin.parentNode.childNodes];
+    field.before(...nodes.slice(0, nodes.indexOf(twin)));
+    field.after(...nodes.slice(nodes.indexOf(twin) + 1));
+  }
+}
+
 // Replaces a part's content, and keeps what the reader has opened, typed or focused.
 function swap(part, fresh) {
-  const kept = "details, summary, a, button, select, textarea, input:not([type=hidden])";
+  const kept = `details, summary, a, button, select, ${FIELDS}`;
   const before = new Map([...part.querySelectorAll(kept)].map((element) => [keyOf(element), element]));
   const focused = document.activeElement;
-  part.replaceChildren(...fresh.childNodes);
-  for (const element of part.querySelectorAll(kept)) {
+  let twin;
+  for (const element of fresh.querySelectorAll(kept)) {
     const old = before.get(keyOf(element));
-    if (!old) continue;
-    if (old.matches("details")) element.open = old.open;
-    if (old.matches("select")) element.value = old.value;
-    const isField = old.matches("input, textarea");
-    if (isField) element.replaceWith(old);
-    if (old === focused) (isField ? old : element).focus({ preventScroll: true });
+    if (old?.matches("details")) element.open = old.open;
+    if (old?.matches(`select, ${FIELDS}`)) element.value = old.value;
+    if (old === focused) twin = element;
+  }
+  if (twin?.matches(FIELDS) && depthOf(twin, fresh) === depthOf(focused, part)) {
+    replaceAround(focused, twin, part);
+  } else {
+    part.replaceChildren(...fresh.childNodes);
+    twin?.focus({ preventScroll: true });
   }
 }
 

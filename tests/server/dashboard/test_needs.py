@@ -1,0 +1,80 @@
+import time
+
+import pytest
+from dashboard_pages import add_paused_run, add_run, part, read, repeats, words
+from sync_items import finding, override, tool
+
+DAY = 86_400
+
+
+def add_refusal(agent, later=(), findings=(), age=0):
+    """`later` has the fields of each call after the refused one."""
+    at = time.time() - age
+    calls = [{"call": "push", "denied": True}, *later]
+    events = [tool(seq, at=at + seq / 1_000, **fields) for seq, fields in enumerate(calls, 1)]
+    return add_run(agent, "r", events, findings, [override(at=at)], started_at=at, last_at=at)
+
+
+def others(count):
+    return [{"call": f"other {number}"} for number in range(count)]
+
+
+def shown(web, run):
+    """The run's badge, on which the list and its own page agree, and the list's heading."""
+    listed = read(web.get("/"))
+    badge = listed.one(".badge").text
+    assert part(read(web.get(f"/runs/{run.pk}")), "verdict").one(".badge").text == badge
+    assert bool(read(web.get("/?state=asking")).all(".about")) == (badge == "Needs approval")
+    return badge, words(listed.one("h1"))
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{}, {"later": others(4)}, {"later": [{"call": "push", "denied": True}] * 6}, {"age": DAY / 2}],
+    ids=["at once", "a few calls on", "still trying", "overnight"],
+)
+def test_a_refusal_needs_a_person_while_the_agent_may_be_waiting(web, agent, given):
+    assert shown(web, add_refusal(agent, **given)) == ("Needs approval", "1 run needs you")
+
+
+@pytest.mark.parametrize(
+    ("given", "badge", "place"),
+    [
+        ({"later": others(5)}, "Running", "controls"),
+        ({"later": others(100)}, "Running", "controls"),
+        ({"age": DAY + 60}, "Idle", "blocked"),
+    ],
+)
+def test_a_refusal_that_was_left_behind_needs_nobody_but_can_be_approved(web, agent, given, badge, place):
+    run = add_refusal(agent, **given)
+    assert shown(web, run) == (badge, "No run needs you")
+    page = read(web.get(f"/runs/{run.pk}"))
+    assert page.text.count("Approve once") == part(page, place).text.count("Approve once") == 1
+
+
+def test_a_call_that_was_allowed_on_its_machine_is_not_asked_about(web, agent):
+    run = add_refusal(agent, [{"call": "push"}])
+    assert shown(web, run) == ("Running", "No run needs you")
+    page = read(web.get(f"/runs/{run.pk}"))
+    assert "Approve once" not in page.text
+    assert "Allowed on the agent" in words(part(page, "blocked"))
+
+
+def test_a_run_whose_process_is_gone_is_flagged_for_that_and_not_for_its_refusal(web, agent):
+    gone = finding(1, [], rule="silence", action="flag", params={"pattern": "gone"})
+    assert shown(web, add_refusal(agent, findings=[gone], age=60)) == ("Flagged", "1 run needs you")
+
+
+@pytest.mark.parametrize(
+    ("found_ago", "expected"), [(2 * DAY, ("Idle", "No run needs you")), (60, ("Flagged", "1 run needs you"))]
+)
+def test_a_flag_lapses_after_a_quiet_day(web, agent, found_ago, expected):
+    then = time.time() - 2 * DAY
+    found = finding(1, [1, 2, 3], at=time.time() - found_ago)
+    assert shown(web, add_run(agent, "r", repeats(3, at=then), [found], started_at=then, last_at=then)) == expected
+
+
+def test_a_stop_clears_a_run_even_if_its_machine_never_answers(web, agent):
+    run = add_paused_run(agent)
+    web.post(f"/runs/{run.pk}/stop")
+    assert shown(web, run) == ("Paused", "No run needs you")
