@@ -14,6 +14,8 @@ def get_stuck(run, error="Error: no such table: orders"):
 
 def test_the_morning_summary_leads_with_what_needs_a_person(start, cli):
     assert "No runs yet" in cli("runs")[1]
+    cli("allow")  # this makes the journal, and leaves it empty
+    assert "No runs yet" in cli("runs")[1]
     with start("Tidy the docs") as done:
         done.child().record_model_call("any", 10, 10, cost_usd=1.25)
         done.finish()

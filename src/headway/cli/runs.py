@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif listed:
         period = "in the journal" if arguments.all else f"in the last {arguments.hours:g} hours"
         _print_summary(listed, concerns, period, {each.id: _short_id(journal, each.id) for each in listed})
-    elif arguments.all or not journal.exists():
+    elif not _list(journal, 0):
         print("No runs yet. `headway demo` shows what one looks like.")
     else:
         print(f"No runs in the last {arguments.hours:g} hours. `headway runs --all` lists older ones.")
