@@ -84,6 +84,12 @@ def named_in(path):
     return name_process(int(wait_for(lambda: Path(path).exists() and Path(path).read_text())))
 
 
+def is_stopped(pid):
+    if sys.platform == "linux":
+        return ") T " in Path(f"/proc/{pid}/stat").read_text()
+    return "T" in subprocess.check_output(["ps", "-o", "stat=", "-p", pid], text=True)
+
+
 def test_bytes_streams_input_and_status_pass_through(start, journal):
     data = bytes(range(256)) * 4_000
     status, out, err = finish(start("--title", "Copy", "--", "sh", "-c", "cat; printf oops >&2; exit 3"), data)
@@ -243,7 +249,8 @@ def test_output_is_a_sign_of_life(start, journal):
     began = the_run(journal).last_at
     process.stdin.write(b"thinking\n")
     process.stdin.flush()
-    wait_for(lambda: the_run(journal).last_at > began)
+    wait_for(lambda: the_run(journal).last_at > began or process.poll() is not None)
+    assert process.poll() is None, finish(process)
     assert the_run(journal).steps == 0
 
 
@@ -279,6 +286,8 @@ def terminal(start):
 import os, signal, sys
 def say(*words):
     os.write(1, " ".join(map(str, words)).encode() + b"\\n")
+with open("pid", "w") as file:
+    file.write(str(os.getpid()))
 signal.signal(signal.SIGWINCH, lambda *_: say("size", *os.get_terminal_size()))
 signal.signal(signal.SIGINT, lambda *_: say("interrupted"))
 say("terminals", *map(os.isatty, (0, 1, 2)), *os.isatty(1) and os.get_terminal_size() or ())
@@ -312,6 +321,8 @@ def test_the_program_keeps_its_terminal(terminal, redirection, sees):
     terminal.type("\x1a")
     terminal.expect("ready>")
     assert termios.tcgetattr(terminal.inner) == usual
+    # The shell waits only for its own children. A program that has yet to stop would read what we type at once.
+    wait_for(lambda: is_stopped(Path("pid").read_text()))
     terminal.type("fg\n")
     terminal.expect("agent.py")
     terminal.type("two\n")
@@ -321,6 +332,22 @@ def test_the_program_keeps_its_terminal(terminal, redirection, sees):
     terminal.type("echo status $?\n")
     terminal.expect("status 0" if "|" in redirection else "status 5")
     assert termios.tcgetattr(terminal.inner) == usual
+
+
+@linux_only
+def test_ctrl_z_while_git_is_starting_still_stops_us():
+    looking = "from headway.watch.worktree import WorkTree\ntree = WorkTree('.', 'state')\nprint(flush=True)\n"
+    looking += "while True: tree.revision()"
+    with subprocess.Popen([sys.executable, "-c", looking], process_group=0, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            for number in range(60):
+                time.sleep(number % 7 / 1_000)
+                os.killpg(process.pid, signal.SIGTSTP)
+                wait_for(lambda: os.waitpid(process.pid, os.WUNTRACED | os.WNOHANG)[0])
+                os.killpg(process.pid, signal.SIGCONT)
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 def test_a_frozen_program_lends_the_terminal_back(terminal, journal):

@@ -1,6 +1,8 @@
-"""Names a process so that another can later tell whether it has ended."""
+"""Names a process so that another can later tell whether it has ended, and guards the start of a helper."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 
@@ -26,6 +28,24 @@ def has_ended(process: str) -> bool:
         return True
     except (OSError, IndexError):
         return False
+
+
+@contextmanager
+def ctrl_z_held() -> Iterator[None]:
+    """Start a helper in here. Until it has left our job, Ctrl-Z would stop it inside `vfork`.
+
+    We could then neither go on nor stop, and the person's shell would wait for ever.
+    """
+    import signal
+
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTSTP})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @lru_cache(maxsize=1)

@@ -7,6 +7,7 @@ import sys
 
 import headway
 from headway.core.destination import Destination
+from headway.core.processes import ctrl_z_held
 from headway.journal import Journal
 from headway.sync import lease
 from headway.sync.desktop import SESSION_VARIABLES
@@ -44,7 +45,8 @@ def launch(journal: Journal, folder: str, jobs: list[str], destination: Destinat
         destination = None
     try:
         if jobs:
-            _detach(folder, token, jobs, destination)
+            with ctrl_z_held():
+                _detach(folder, token, jobs, destination)
     except OSError:
         if destination:
             from threading import Thread

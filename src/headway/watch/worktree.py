@@ -10,6 +10,8 @@ from hashlib import blake2b
 from itertools import islice
 from typing import NamedTuple
 
+from headway.core.processes import ctrl_z_held
+
 MAX_FILES = 200_000
 # Past these, a file is known by its size and time until it next changes. The newest files are read first.
 MAX_FILE_BYTES, _READ_SECONDS = 4_000_000, 1.0
@@ -119,9 +121,10 @@ def _git(folder: str, *arguments: str) -> str | None:
     command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "--no-optional-locks", *arguments]
     try:
         # In a session of its own, where Ctrl-C cannot cut a listing short.
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True, start_new_session=True
-        )
+        with ctrl_z_held():
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True, start_new_session=True
+            )
     except (OSError, subprocess.SubprocessError):
         return None
     return os.fsdecode(done.stdout)
