@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
+from math import isinf
 from typing import Any, NoReturn
 
 from headway.core.config import read_text
@@ -25,7 +26,9 @@ def load(path: str) -> Json:
     """The settings, whose `hooks` is an object if it is there. A missing or empty file has none."""
     source = text_of(path)
     try:
-        settings = json.loads(source, object_pairs_hook=_object, parse_constant=_constant) if source.strip() else {}
+        settings = json.loads(
+            source if source.strip() else "{}", object_pairs_hook=_object, parse_float=_float, parse_constant=_constant
+        )
         if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
             raise ValueError("its hooks are not a JSON object" if isinstance(settings, dict) else "not a JSON object")
     except json.JSONDecodeError as error:
@@ -74,6 +77,12 @@ def _object(pairs: list[tuple[str, Any]]) -> Json:
             raise ValueError(f"the key {name!r} stands twice, and one would be lost")
         table[name] = value
     return table
+
+
+def _float(text: str) -> float:
+    if isinf(number := float(text)):
+        raise ValueError(f"the number {text[:20]} is too large to be written back")
+    return number
 
 
 def _constant(name: str) -> NoReturn:
