@@ -2,12 +2,16 @@
 
 import json
 import os
+import shlex
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from headway.hosts import ancestry, registration
+
+SOURCE = str(Path(registration.__file__).parents[2])
 
 
 @pytest.fixture
@@ -56,21 +60,52 @@ def test_a_removed_installation_blocks_nothing(installed, gone):
     assert shell(installed("gemini").replace(gone, "gone"), {}).returncode == 1
 
 
-def test_a_call_imports_nothing_slow(installed, claude):
+# With everything below them.
+NEVER_IMPORTED = (
+    *("argparse", "dataclasses", "hashlib", "inspect", "logging", "pathlib", "random", "shutil", "socket", "ssl"),
+    *("subprocess", "tempfile", "threading", "tomllib", "urllib", "xml"),
+    *("headway.cli.dispatch", "headway.journal.pruning", "headway.report", "headway.sdk", "headway.supervisor.sharing"),
+    *("headway.sync.launch", "headway.sync.service", "headway.transcripts.files", "headway.transcripts.native"),
+)
+NOT_IMPORTED_AT = {
+    "PreToolUse": ("headway.rules", "headway.signals", "headway.spend", "headway.transcripts"),
+    "PostToolUse": ("headway.guard", "headway.transcripts.codex"),
+}
+
+
+@pytest.mark.parametrize("event", NOT_IMPORTED_AT)
+@pytest.mark.parametrize("is_plain", [False, True])
+def test_a_call_imports_nothing_slow(installed, claude, event, is_plain):
     Path("headway.toml").write_text('mode = "enforce"\n')
+    claude.send("PostToolBatch")
+    claude.reply("m1")
     command = installed("claude").replace(" -I ", " -I -X importtime ")
-    payload = claude.captured("PreToolUse")
-    first, second = ({line.split()[-1] for line in shell(command, payload).stderr.splitlines()} for _ in range(2))
-    assert "tomllib" in first
-    assert not second & {
-        "tomllib",
-        "argparse",
-        "logging",
-        "subprocess",
-        "dataclasses",
-        "pathlib",
-        "headway.transcripts",
-    }
+    if is_plain:  # as the `headway` script does, less whatever this environment's `site` brings in
+        script = f"import sys; sys.path.append({SOURCE!r}); from headway.cli import main; sys.exit(main())"
+        command = shlex.join([sys.executable, "-I", "-S", "-X", "importtime", "-c", script, "hook", "claude"])
+    imported = {line.split()[-1] for line in shell(command, claude.captured(event)).stderr.splitlines()}
+    assert ("headway.guard" if event == "PreToolUse" else "headway.rules") in imported
+    unwanted = tuple(f"{name}." for name in (*NEVER_IMPORTED, *NOT_IMPORTED_AT[event]))
+    assert not {name for name in imported if f"{name}.".startswith(unwanted)}
+
+
+def test_a_session_that_has_ended_leaves_one_whole_file(installed, claude, isolated):
+    command, log = installed("claude"), isolated / "state/journal.db-wal"
+    shell(command, claude.captured("PostToolUse"))
+    assert log.exists()
+    shell(command, claude.payload("SessionEnd"))
+    assert not log.exists()
+    assert claude.run().tool_calls == 1
+
+
+def test_a_journal_that_is_deleted_without_its_log_begins_again(installed, claude, isolated):
+    command = installed("claude")
+    for _ in range(2):
+        done = shell(command, claude.captured("PostToolUse"))
+        assert (done.returncode, done.stderr) == (0, "")
+        (isolated / "state/journal.db").unlink()
+    shell(command, claude.captured("PostToolUse"))
+    assert claude.run().tool_calls == 1
 
 
 @pytest.mark.parametrize(
@@ -91,9 +126,30 @@ def test_only_codex_exec_is_taken_for_it(monkeypatch, argv, is_exec):
     assert ancestry.codex_exec() == (-1 if is_exec else 0)
 
 
-def test_a_pause_signals_no_other_caller(installed, host, client):
+@pytest.mark.parametrize(("mode", "heard"), [("exec", ["SIGINT"]), ("app-server", [])])
+def test_a_pause_signals_no_other_caller(installed, host, client, mode, heard):
+    """The caller is Python under the name `codex`, in a session of its own, and says which signals reach it."""
     codex = host("codex")
     codex.ask("ls")
     client.pause("s1")
-    done = shell(installed("codex"), codex.captured("PreToolUse"))
-    assert (done.returncode, "deny" in done.stdout) == (0, True)
+    Path(mode).write_text(
+        """
+import os, signal, subprocess, sys
+def hear(number, _):
+    os.write(2, signal.Signals(number).name.encode())
+    os._exit(0)
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    signal.signal(number, hear)
+sys.exit(subprocess.call(sys.argv[1], shell=True))"""
+    )
+    done = subprocess.run(
+        ["codex", mode, installed("codex")],
+        executable=sys.executable,
+        env=os.environ | {"PYTHONHOME": sys.base_prefix},
+        input=json.dumps(codex.captured("PreToolUse")),
+        capture_output=True,
+        text=True,
+        start_new_session=True,
+    )
+    assert (done.returncode, done.stderr.split()) == (0, heard)
+    assert json.loads(done.stdout)["hookSpecificOutput"]["permissionDecision"] == "deny"

@@ -19,6 +19,17 @@ _CALLS_KEPT = 256
 _RECORDED = None
 
 
+def has_boundaries(session: Session, run_id: str) -> bool:
+    """Whether the host has marked the end of a batch. Until it does, only the transcript tells them apart."""
+    return "boundaries" in session.note(run_id, _NOTE)
+
+
+def turn_for(session: Session, run_id: str, call_id: str, turn: int) -> int:
+    """The turn of the call's batch, which is `turn` if it is the first of it."""
+    with session.changing(run_id, _NOTE) as note:
+        return _shared_turn(note, call_id, session.note(run_id, TRANSCRIPT), turn)
+
+
 def begin_call(session: Session, run_id: str, call_id: str, call: ToolCall, turn: int, refused: bool) -> None:
     with session.changing(run_id, _NOTE) as note:
         _keep(note, _key(call_id, call), _RECORDED if refused else [turn, round(time.time(), 3)])
@@ -33,16 +44,21 @@ def end_call(session: Session, run_id: str, finished: Finished, turn: int, is_se
             return None
         _keep(note, key, _RECORDED)
         turn, started = began or (turn, time.time())
-        batch = note.get("boundaries") or _reply_to(finished.id, transcript)
-        if batch and batch == note.get("batch"):
-            turn = note["turn"]
-        note.update(batch=batch, turn=turn)
+        turn = _shared_turn(note, finished.id, transcript, turn)
     return When(turn, max(time.time() - started, 0) if finished.seconds is None else finished.seconds)
 
 
 def end_batch(session: Session, run_id: str) -> None:
     with session.changing(run_id, _NOTE) as note:
         note.update(boundaries=note.get("boundaries", 0) + 1, calls={})
+
+
+def _shared_turn(note: dict[str, Any], call_id: str, transcript: dict[str, Any], turn: int) -> int:
+    batch = note.get("boundaries") or _reply_to(call_id, transcript)
+    # A halted run has no turn.
+    if batch and not (batch == note.get("batch") and note["turn"]):
+        note.update(batch=batch, turn=turn)
+    return int(note["turn"]) if batch else turn
 
 
 def _reply_to(call_id: str, transcript: dict[str, Any]) -> str:

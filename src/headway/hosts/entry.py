@@ -9,8 +9,6 @@ import sys
 
 if __name__ == "__main__":
     sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
-    from headway.hosts.hook import main
+    from headway.hosts.hook import run_and_exit
 
-    status = main(sys.argv[2:])
-    sys.stderr.flush()
-    os._exit(status)  # everything is written, and taking the interpreter apart would only keep the agent waiting
+    run_and_exit(sys.argv[2:])

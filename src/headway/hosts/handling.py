@@ -38,7 +38,10 @@ class Handling:
 
         decision = None
         if moment.kind == moments.BEFORE_TOOL and moment.call:
-            decision = self._heard(supervisor.before_tool(moment.call, moment.cwd or self._session.project))
+            turn = 0
+            with contained():
+                turn = batches.turn_for(self._session, self._run_id, moment.call_id, supervisor.state().turn)
+            decision = self._heard(supervisor.before_tool(moment.call, moment.cwd or self._session.project, turn))
             with contained():
                 refused = decision.halted or decision.refusal is not None
                 batches.begin_call(self._session, self._run_id, moment.call_id, moment.call, decision.turn, refused)
@@ -80,8 +83,8 @@ class Handling:
 
             offset = metering.offset_in(session, self._run_id, moment.transcript)
             self._finish(failed_patches(moment.transcript, offset), is_second_word=True)
-        # Another hook comes before the next request, except on Codex. Without a limit to hold, that one does this.
-        if moment.kind != moments.BEFORE_TOOL or policy.has_limits or self._host == "codex":
+        # The hook that ends a batch comes before the next request. With no limit to hold, this can wait.
+        if moment.kind != moments.BEFORE_TOOL or policy.has_limits or not batches.has_boundaries(session, self._run_id):
             self._meter(self.supervisor, moment.transcript)
 
     def _record(self) -> None:

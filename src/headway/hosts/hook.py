@@ -8,16 +8,23 @@ import os
 import sys
 
 
-def main(argv: list[str]) -> int:
-    # Before the imports, which are most of the work. The process is over before any garbage matters.
+def run_and_exit(argv: list[str]) -> int:
+    """For a process that does nothing else. Collecting garbage and tidying up would only keep the agent waiting."""
     gc.disable()
+    status = main(argv, is_last=True)
+    if sys.stderr:
+        sys.stderr.flush()
+    os._exit(status)
+
+
+def main(argv: list[str], is_last: bool = False) -> int:
     from headway.core.errors import InputError
     from headway.core.text import printable
 
     try:
         from headway.hosts.serving import serve
 
-        return serve(argv)
+        return serve(argv, is_last)
     except Exception as error:
         if not isinstance(error, InputError) and os.environ.get("HEADWAY_RAISE_FAULTS"):
             raise
@@ -26,5 +33,3 @@ def main(argv: list[str]) -> int:
         return 1
     except KeyboardInterrupt:
         return 1
-    finally:
-        gc.freeze()  # nor need it be looked for at exit

@@ -22,9 +22,9 @@ class Options(NamedTuple):
     in_project: bool = False  # registered in the project's settings, not the user's
 
 
-def serve(argv: list[str]) -> int:
+def serve(argv: list[str], is_last: bool = False) -> int:
     options = read_options(argv)
-    moment, answer = respond(options, _read_payload())
+    moment, answer = respond(options, _read_payload(), is_last)
     if moment is None:
         return 0
     module = host_module(options.host)
@@ -54,7 +54,8 @@ def host_module(host: str) -> Any:
     return sys.modules[f"headway.hosts.{host}"]
 
 
-def respond(options: Options, payload: Payload) -> tuple[Moment | None, Answer]:
+def respond(options: Options, payload: Payload, is_last: bool = False) -> tuple[Moment | None, Answer]:
+    """`is_last` says that the process ends after this."""
     module = host_module(options.host)
     moment = module.read(payload)
     if moment is None:
@@ -69,7 +70,11 @@ def respond(options: Options, payload: Payload) -> tuple[Moment | None, Answer]:
             return moment, Answer()
         return moment, Handling(options.host, session, moment).answer()
     finally:
-        session.journal.close()
+        # A session's end does close it, so that a journal at rest is one whole file.
+        if is_last and moment.kind != moments.END:
+            session.journal.leave()
+        else:
+            session.journal.close()
 
 
 def _is_left_to_project(options: Options, session: Session, moment: Moment, project_file: str) -> bool:

@@ -4,7 +4,6 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from sqlite3 import Connection
 from typing import Any
 from zlib import crc32
 
@@ -32,28 +31,11 @@ class contained:
         return isinstance(fault, Exception) and bool(faults.contain(fault))
 
 
-class _JoiningJournal(Journal):
-    """A write inside another joins it, so that a note and the Supervisor's event are kept together or not at all."""
-
-    @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        with self.reading() as db:
-            if not db.in_transaction:
-                with super().writing() as db:
-                    yield db
-                return
-            try:
-                yield db
-            except BaseException:
-                db.rollback()  # the Supervisor may contain the fault; the outer write then fails as it commits
-                raise
-
-
 class Session:
     """A host's session: one task, one run for its main agent, and a child run for each sub-agent."""
 
     def __init__(self, agent: str, moment: Moment, settings: Mapping[str, Any]) -> None:
-        self.agent, self.journal = agent, _JoiningJournal(state_folder())
+        self.agent, self.journal = agent, Journal(state_folder())
         self.id = safe_id(moment.session or f"{agent}-{crc32(moment.cwd.encode()):08x}")
         run = self.stored(self.id)
         # The host's folder follows `cd`. The project stays the one in which the session began.

@@ -7,10 +7,10 @@ import stat
 import time
 from contextlib import suppress
 from functools import lru_cache
-from hashlib import blake2s
 from typing import TYPE_CHECKING
 
 from headway.core.errors import HeadwayError
+from headway.core.fingerprints import blake2s
 from headway.core.places import make_private_folder
 from headway.core.text import redact, shorten
 from headway.journal.database import Journal

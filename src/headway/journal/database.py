@@ -14,6 +14,8 @@ from headway.journal.schema import migrate
 
 # Waits reach 2 s with 32 writers. After one has run out, later calls give up quickly until the lock is free again.
 _LOCK_WAIT, _SHORT_LOCK_WAIT = 15.0, 0.1
+# Every process that opens the journal alone reads through its write-ahead log, so only a short one is left in place.
+_SHORT_LOG_BYTES = 512 * 1024
 
 
 class Journal:
@@ -26,6 +28,7 @@ class Journal:
         self._db: sqlite3.Connection | None = None
         self._inode = 0
         self._lock_wait = _LOCK_WAIT
+        self._is_spoiled = False  # a write that joined the open transaction has failed
         if folder:
             _journals.add(self)
 
@@ -42,11 +45,24 @@ class Journal:
 
     @contextmanager
     def writing(self) -> Iterator[sqlite3.Connection]:
-        """One transaction, which holds the write lock from its start."""
+        """One transaction, which holds the write lock from its start.
+
+        A write inside another joins it: both are kept or neither, even if the inner one's fault is caught.
+        """
         with self.reading() as db:
+            if db.in_transaction:
+                try:
+                    yield db
+                except BaseException:
+                    self._is_spoiled = True
+                    raise
+                return
             try:
                 db.execute("BEGIN IMMEDIATE")
+                self._is_spoiled = False
                 yield db
+                if self._is_spoiled:
+                    raise sqlite3.OperationalError("a part of the write failed, so none of it was kept")
                 db.execute("COMMIT")
             finally:
                 if db.in_transaction:
@@ -59,6 +75,18 @@ class Journal:
             db, self._db = self._db, None
             if db is not None:
                 db.close()
+
+    def leave(self) -> None:
+        """For a process that is about to end without tidying up, as a hook does.
+
+        The last connection to close copies the log into the journal and waits for the disk, and the next writer waits
+        again to begin a new log. Left in place, the log is only read through, which is quicker while it is short.
+        """
+        with suppress(OSError):
+            if os.path.getsize(f"{self.path}-wal") < _SHORT_LOG_BYTES:
+                _left.append(self)  # or it would be closed as garbage
+                return
+        self.close()
 
     def _connection(self) -> sqlite3.Connection:
         # Another process may have set the file aside, or a person may have deleted it.
@@ -146,6 +174,8 @@ def _inode(path: str) -> int:
     except OSError:
         return 0
 
+
+_left: list[Journal] = []
 
 # A child would inherit SQLite's record of locks that only its parent holds, and could lose writes by trusting it.
 # So every journal is closed across a fork, and both sides open it again.

@@ -13,8 +13,6 @@ from headway.core.places import user_config
 from headway.core.policy import Policy
 from headway.core.text import preview
 from headway.journal import grants, runs, trail
-from headway.signals import reading
-from headway.signals.tools import read_tool
 from headway.supervisor.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -30,6 +28,8 @@ def count_call(recorder: Recorder, db: Connection, call: ToolCall, decision: Dec
     seconds = [pair for pair in json.loads(stored) if 0 <= now - pair[0] < _MINUTE]
     rate = sum(count for _, count in seconds) + 1
     if limit.enabled and rate > limit.block_above:
+        from headway.signals import reading
+
         db.execute("UPDATE runs SET refused_in_a_row = ? WHERE id = ?", (refused + 1, run_id))
         wait = seconds[0][0] + _MINUTE - now
         message = f"Headway refused this call: over {limit.block_above} tool calls a minute. Try again in {wait} s."
@@ -101,6 +101,9 @@ def apply_verdict(
     if denial is None:
         recorder.audit(db, "WARN", f"allowed a command that the guard could not read in full: {verdict.unparsed}")
         return decision
+    from headway.signals import reading
+    from headway.signals.tools import read_tool
+
     event = reading.refused_event(call, denial.rule, denial.reason, recorder.fingerprint)
     shown = event.preview or preview(denial.subject)
     # The same words are another call once a link or a variable in them stands for something else.

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Mapping
 from sqlite3 import Connection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from headway.core.events import SIGNALS_VERSION, START, STEP_TYPES, Event
 from headway.core.findings import NUDGE, PAUSE, Decision, Finding
@@ -15,10 +15,11 @@ from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run, 
 from headway.core.settings import layered
 from headway.journal import Journal, log, runs, states, trail
 from headway.journal.markers import Marker, write_marker
-from headway.journal.pruning import prune
-from headway.rules.detector import Detector
-from headway.signals.testresults import compare
-from headway.signals.testrunners import TestReport
+
+# A call that may go ahead makes no event, so the hook before it needs neither the rules nor the signals.
+if TYPE_CHECKING:
+    from headway.rules.detector import Detector
+    from headway.signals.testrunners import TestReport
 
 # A fresh process reads the snapshot and at most this many events.
 _SNAPSHOT_EVERY = 16
@@ -82,6 +83,8 @@ class Recorder:
             db.execute("UPDATE runs SET state = ?, outcome = NULL WHERE id = ?", (RUNNING, self.run.id))
         event = Event(START, at=self.run.started_at if is_new else time.time())
         if is_new and self.run.parent_id is None:
+            from headway.journal.pruning import prune
+
             prune(db, self.journal.folder, self.policy.keep_days, event.at)
             query = "SELECT failure, failure_preview, failed_runs FROM tasks WHERE id = ? AND failed_runs"
             if row := db.execute(query, (self.run.task_id,)).fetchone():
@@ -114,7 +117,7 @@ class Recorder:
             row = db.execute(query, (self.run.id,)).fetchone()
         return tuple(row)
 
-    def append(self, db: Connection, event: Event, report: TestReport | None = None) -> Decision:
+    def append(self, db: Connection, event: Event, report: "TestReport | None" = None) -> Decision:
         """Store an event and judge it."""
         state, reason, outcome, steps, last_seq = self.columns(db, "state, reason, outcome, steps, last_seq")
         if state in (COMPLETED, FAILED) and outcome is None:
@@ -125,6 +128,8 @@ class Recorder:
         detector = self._caught_up(db, last_seq)
         tests = event.tests
         if tests is not None and report is not None:
+            from headway.signals.testresults import compare
+
             tests = compare(tests, report, detector.work.failed_in, detector.work.last_counts, self.fingerprint)
         step = event.step or (steps + 1 if event.type in STEP_TYPES else 0)
         event = event._replace(step=step, tests=tests, key=self.fingerprint.key_id, version=SIGNALS_VERSION)
@@ -166,12 +171,14 @@ class Recorder:
             self.audit(db, "FLAG", f"{finding.rule} ({sentences.what_was_done(finding)}): {reason}")
         return decision
 
-    def _caught_up(self, db: Connection, last_seq: int) -> Detector:
+    def _caught_up(self, db: Connection, last_seq: int) -> "Detector":
         """The detector, once it has seen what other processes have added to the run."""
         detector = self._detector
         if detector is not None and detector.seq == last_seq:
             return detector
         if detector is None or detector.seq > last_seq:
+            from headway.rules.detector import Detector
+
             detector = Detector(self.policy)
         if saved := log.snapshot(db, self.run.id, after=detector.seq):
             detector.restore(saved)

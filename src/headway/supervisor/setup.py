@@ -4,13 +4,12 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from hashlib import blake2b
 from typing import Any
 
 from headway.core import faults
 from headway.core.config import Config, load_config, load_destination
 from headway.core.errors import JournalError
-from headway.core.fingerprints import Fingerprinter, machine_key
+from headway.core.fingerprints import Fingerprinter, blake2b, machine_key
 from headway.core.places import project_root, state_folder
 from headway.core.runs import Run, Task
 from headway.core.settings import layered

@@ -19,15 +19,15 @@ from headway.core.processes import this_process
 from headway.core.runs import PAUSED, RUNNING, STOPPED, Run, Task
 from headway.journal import Journal, budgets, log, runs, states
 from headway.journal.markers import marker_path, read_marker
-from headway.signals import reading
-from headway.signals.testrunners import TestReport
 from headway.supervisor import gate, spending
 from headway.supervisor.recorder import Recorder
 from headway.supervisor.spending import Admission, ModelCall
 from headway.supervisor.uplink import Uplink
 from headway.sync import Remote
 
+# A call that may go ahead makes no event, so `signals` is imported only where one is made.
 if TYPE_CHECKING:
+    from headway.signals.testrunners import TestReport
     from headway.supervisor.sharing import Sharing
 
 
@@ -123,21 +123,30 @@ class Supervisor:
 
         return self._contained(check, holds_limits=True)
 
-    def before_tool(self, call: ToolCall, cwd: str | None = None) -> Decision:
-        """Whether a tool call may run. With the folder that it would run in, the guard judges it too."""
-        return self._gate(call, cwd, is_call=True)
+    def before_tool(self, call: ToolCall, cwd: str | None = None, turn: int = 0) -> Decision:
+        """Whether a tool call may run. With the folder that it would run in, the guard judges it too.
+
+        Calls that one reply asked for are given one `turn`, so that their refusals count once.
+        """
+        return self._gate(call, cwd, is_call=True, turn=turn)
 
     def guard(self, call: ToolCall, cwd: str) -> Decision:
         """The guard's answer alone, for a call that is counted elsewhere or not at all."""
         return self._gate(call, cwd, is_call=False)
 
     def after_tool(self, call: ToolCall, result: ToolResult, when: When = _NOW, rev: str | None = None) -> Decision:
+        from headway.signals import reading
+
         return self._observe(lambda: reading.tool_event(call, result, self._fingerprint), when, rev)
 
-    def after_tests(self, report: TestReport, when: When = _NOW, rev: str | None = None) -> Decision:
+    def after_tests(self, report: "TestReport", when: When = _NOW, rev: str | None = None) -> Decision:
+        from headway.signals import reading
+
         return self._observe(lambda: (reading.tests_event(report, self._fingerprint), report), when, rev)
 
     def after_input(self, text: str, when: When = _NOW) -> Decision:
+        from headway.signals import reading
+
         return self._observe(lambda: (reading.input_event(text, self._fingerprint), None), when)
 
     def before_model(self, call: ModelCall) -> Admission:
@@ -186,6 +195,7 @@ class Supervisor:
         """
 
         def read() -> tuple[Event, None]:
+            from headway.signals import reading
             from headway.spend import price
 
             event = reading.model_event(model, usage or Usage(), prompt, error, self._fingerprint)
@@ -225,6 +235,8 @@ class Supervisor:
         """Record that the agent has left the run. `error` describes the exception that ended it, if one did."""
 
         def end(db: Connection) -> Decision:
+            from headway.signals import reading
+
             crash = ToolCall("run", {}), ToolResult(error, is_error=True)
             event = reading.tool_event(*crash, self._fingerprint)[0] if error else None
             states.end(db, self._recorder.stored_run(db), outcome, failed, event, time.time() if at is None else at)
@@ -295,7 +307,7 @@ class Supervisor:
         marker = read_marker(self._marker, self.run_id)
         return Decision(marker.state, marker.reason) if marker else None
 
-    def _gate(self, call: ToolCall, cwd: str | None, is_call: bool) -> Decision:
+    def _gate(self, call: ToolCall, cwd: str | None, is_call: bool, turn: int = 0) -> Decision:
         verdict = None
 
         def judge_and_record() -> Decision:
@@ -304,6 +316,8 @@ class Supervisor:
             verdict = gate.judge(self._recorder, call, cwd) if cwd is not None else None
             with self._writing() as db:
                 decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model=False)
+                if turn and not decision.halted:
+                    decision = decision._replace(turn=turn)
                 if is_call and not decision.halted:
                     decision = gate.count_call(self._recorder, db, call, decision)
                 if verdict is not None and not decision.halted and decision.refusal is None:
@@ -317,7 +331,7 @@ class Supervisor:
 
     def _observe(
         self,
-        read: Callable[[], tuple[Event, TestReport | None]],
+        read: "Callable[[], tuple[Event, TestReport | None]]",
         when: When,
         rev: str | None = None,
         then: Callable[[Connection, Event, Decision], Decision] | None = None,

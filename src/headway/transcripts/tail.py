@@ -1,11 +1,11 @@
 """Follows the usage in a session that is still being written, for hooks."""
 
 import os
+from importlib import import_module
 from typing import NamedTuple
 
 from headway.core.calls import Usage
 from headway.spend.framing import parse_object
-from headway.transcripts.native import HOSTS
 
 
 class MessageUsage(NamedTuple):
@@ -23,7 +23,7 @@ def read_usage(host: str, path: str, offset: int = 0) -> tuple[list[MessageUsage
     A message may come again in a later call, with the same or larger counts: keep the last for each id.
     A file that cannot be read yet gives nothing, and one that has been replaced is read from its start.
     """
-    session = HOSTS[host]()
+    session = getattr(import_module(f"headway.transcripts.{host}"), f"{host.title()}Session")()
     if not os.path.isfile(path):
         return [], offset
     try:
