@@ -9,8 +9,9 @@ $(READY): pyproject.toml
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[dev]"
 	touch $@
 
-demo: $(READY)
-	$(BIN)/headway demo
+# Headway has no dependencies, so the demo runs straight from the source.
+demo:
+	PYTHONPATH=src $(if $(wildcard $(READY)),$(BIN)/python,$(PYTHON)) -m headway demo
 
 test: $(READY)
 	$(BIN)/pytest --quiet --numprocesses auto

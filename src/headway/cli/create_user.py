@@ -16,7 +16,7 @@ _MOST_BYTES = 8_192
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("email")
+    parser.add_argument("email", metavar="EMAIL", help="the address to log in with")
     choice = parser.add_mutually_exclusive_group()
     choice.add_argument("--workspace", default="", metavar="NAME", help="the name of the account's workspace")
     choice.add_argument("--reset", action="store_true", help="set a new password for an account that exists")

@@ -22,10 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="URL",
         help="send everything to this server (default: OpenAI, Anthropic or Gemini, by path)",
     )
-    parser.add_argument("--enforce", action="store_true", help="nudge and pause stuck runs, rather than only record")
+    parser.add_argument("--enforce", action="store_true", help="nudge and pause a stuck agent, and not only record it")
     parser.add_argument("--budget", type=float, metavar="USD", help="the most that all its runs may spend together")
     parser.add_argument("--max-calls", type=int, metavar="N", help="the most model calls that they may make together")
-    parser.add_argument("--title", default="Proxy", help="the task's title (default: %(default)s)")
+    parser.add_argument("--title", metavar="TEXT", default="Proxy", help="the task's title (default: %(default)s)")
     parser.add_argument("--task-key", metavar="KEY", help="go on with the task of this key, and with what it has spent")
 
 
