@@ -43,13 +43,15 @@ def sign_up_and_connect(page, url):
     page.get_by_label("Name").fill("laptop")
     click(page, "Create key")
     key = page.locator("#new-key").inner_text()
+    page.wait_for_load_state()
+    assert_fits_a_phone(page, "#new-key")
     click(page, "Quickstart", "link")
     return dict(re.findall(r"export (\w+)=(\S+)", page.locator("#connect").inner_text().replace("hw_your_key", key)))
 
 
-def assert_fits_a_phone(page):
+def assert_fits_a_phone(page, selector="html"):
     page.set_viewport_size({"width": 360, "height": 740})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+    assert page.locator(selector).evaluate("box => box.scrollWidth <= box.clientWidth"), page.url
     page.set_viewport_size({"width": 1280, "height": 720})
 
 

@@ -203,6 +203,13 @@ def test_money_between_two_stretches_is_not_counted_as_stuck():
     assert document.one(".title").text == "Stuck over steps 1\N{EN DASH}7$2.00 spent"
 
 
+def test_a_run_whose_process_is_gone_is_not_said_to_go_on():
+    def sequel(**params):
+        return verdict(story(quiet(3), [Finding("silence", "flag", 3, (), params)], state="running")).sequel
+
+    assert (sequel(pattern="gone"), sequel(minutes=30)) == ("", "The run has not ended.")
+
+
 def test_a_stuck_sub_agent_gives_the_verdict_and_stands_open():
     stuck = story([call()] * 7, [repeat("pause", 1, 7)], title="Searcher")
     document = page(quiet(3), children=[story(quiet(2), title="Reader", children=[stuck])])

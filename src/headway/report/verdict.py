@@ -86,8 +86,9 @@ def _went_on(story: Story, finding: Finding) -> str:
 
 def _ending(story: Story) -> str:
     run = story.run
+    is_gone = bool(story.findings) and story.findings[-1].params.get("pattern") == "gone"
     ending = {
-        RUNNING: "The run has not ended.",
+        RUNNING: "" if is_gone else "The run has not ended.",
         FAILED: "The run ended in failure.",
         COMPLETED: "The run reported success." if run.outcome else "",
     }.get(run.state, "")
