@@ -20,7 +20,7 @@ _THREADS = 8  # in each process; each keeps a database connection
 def setup() -> None:
     """Read the settings and load the models."""
     if not all(map(find_spec, ("django", "ninja", "dj_database_url", "whitenoise", "granian", "psycopg"))):
-        raise HeadwayError("the service needs more packages; install them with: pip install 'agent-headway[server]'")
+        raise HeadwayError('the service needs more packages; in your clone of Headway, run: pip install ".[server]"')
     import django
 
     os.environ["DJANGO_SETTINGS_MODULE"] = "headway.server.settings"

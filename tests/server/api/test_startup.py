@@ -14,7 +14,8 @@ from django.core.management import call_command
 from waiting import wait_for
 
 from headway import server
-from headway.core.errors import InputError
+from headway.core.errors import HeadwayError, InputError
+from headway.server import startup
 from headway.server.environment import load_env_file, parse_env
 
 
@@ -132,3 +133,9 @@ def test_on_https_the_wsgi_entry_point_sets_only_secure_cookies(database_url):
     environment = os.environ | {"DATABASE_URL": database_url, "HEADWAY_PUBLIC_URL": "HTTPS://Headway.example.com/"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert json.loads(printed) == ["__Host-headway_session", True, True, True, "Lax", "headway.example.com"]
+
+
+def test_without_the_extra_the_hint_installs_from_the_clone(monkeypatch):
+    monkeypatch.setattr(startup, "find_spec", lambda name: None)
+    with pytest.raises(HeadwayError, match=r'in your clone of Headway, run: pip install "\.\[server\]"$'):
+        startup.setup()
