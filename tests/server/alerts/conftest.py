@@ -67,7 +67,10 @@ class Machine:
         at = time.time() - quiet_for
         row = {"id": id, "title": f"Fix {id}", "started_at": at, "last_at": at, "task": {"id": "t1", "title": "Fix"}}
         self.upload(runs=[row | {"last_seq": next(self._numbers)} | fields])
-        return self._api.key.workspace.runs.get(local_id=id)
+        runs = self._api.key.workspace.runs.filter(local_id=id)
+        if quiet_for:
+            runs.update(heard_at=at)
+        return runs.get()
 
     def find(self, run="r1", **fields):
         """By default, a pause at the call cap."""

@@ -89,3 +89,33 @@ def test_a_busy_run_over_plain_http_is_not_silent_whatever_its_clock_says(agent,
     clock(HOUR)
     agent.post("/runs/r1/events", events=[{"n": 1, "type": "input", "text": "Go on", "at": time.time() - HOUR}])
     assert look() == 0
+
+
+@pytest.mark.parametrize("behind", [2 * HOUR, 30 * 24 * HOUR])
+def test_a_journal_whose_clock_is_behind_is_timed_by_when_it_was_heard(machine, clock, behind):
+    machine.run(started_at=time.time() - behind, last_at=time.time() - behind)
+    for seq in (1, 2):
+        assert look() == 0
+        clock(31 * 60)
+        assert look() == 0
+        clock(2 * 60)
+        assert (look(), look()) == (1, 0)
+        machine.upload(events=[{"run": "r1", "seq": seq, "type": "input", "at": time.time() - behind}])
+
+
+def test_what_a_journal_with_a_slow_clock_reported_is_not_doubled(machine, clock):
+    then = time.time() - 2 * HOUR
+    machine.run("parent", started_at=then, last_at=then)
+    machine.run("child", parent_id="parent", started_at=then, last_at=then)
+    clock(HOUR)
+    machine.find("parent", **SILENCE, at=then + HOUR / 2)
+    assert look() == 0
+
+
+def test_what_is_sent_again_is_no_sign_of_life(machine, clock):
+    now = time.time()
+    for _ in range(2):
+        machine.run(started_at=now, last_at=now, last_seq=1)
+        machine.upload(events=[{"run": "r1", "seq": 1, "type": "input", "at": now}])
+        clock(20 * 60)
+    assert look() == 1

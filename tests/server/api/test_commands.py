@@ -139,9 +139,79 @@ def test_the_policy_is_sent_only_when_it_has_changed(agent, operator):
 
 @pytest.mark.parametrize(
     ("settings", "said"),
-    [({"notify": {"command": "say hello"}}, "set on each machine"), ({"mdoe": "enforce"}, "did you mean 'mode'")],
+    [
+        ({"notify": {"command": "say hello"}}, "set on each machine"),
+        ({"share_previews": True}, "share_previews is set on each machine"),
+        ({"hash_test_ids": True}, "hash_test_ids is set on each machine"),
+        ({"guard": {"allow": ["*"]}}, "guard.allow is set on each machine"),
+        ({"guard.disabled_rules": ["git-force-push"]}, "guard.disabled_rules is set on each machine"),
+        ({"guard.enabled": False}, "guard.enabled can only be switched on"),
+        ({"guard.write_boundary": False}, "guard.write_boundary can only be switched on"),
+        ({"mode": "enforce", "audit.enabled": False}, "audit.enabled can only be switched on"),
+        ({"mdoe": "enforce"}, "did you mean 'mode'"),
+    ],
 )
 def test_a_bad_policy_is_refused(operator, settings, said):
     response = operator.request("PUT", "/policy", {"settings": settings})
     assert response.status_code == 422
     assert said in response.json()["error"]
+
+
+def test_a_policy_may_tighten_and_set_limits(operator):
+    settings = {"guard.enabled": True, "guard.protected_files": ["prod.db"], "strict_budget": False, "max_calls": 0}
+    assert operator.request("PUT", "/policy", {"settings": settings}).json()["settings"] == settings
+
+
+NIGHTLY = {"key": "nightly", "budget": 100, "max_calls": 5}
+BROKE = {"state": "paused", "halted_for": "budget"}
+
+
+def additions(api, journal):
+    return [(order["budget"], order["calls"]) for order in poll(api, journal)["commands"] if order["kind"] == "add"]
+
+
+@pytest.fixture
+def raised(agent, operator):
+    """A keyed task, to which $2 and 3 calls were added while only j1 was at work on it."""
+    upload(agent, runs=[run_row("a", NIGHTLY, **BROKE)])
+    operator.post("/runs/a/resume", add_budget_usd=2, add_calls=3)
+
+
+def test_each_journal_hears_of_each_addition_once_whenever_it_joins(agent, operator, raised):
+    for _ in range(2):
+        upload(agent, runs=[run_row("a", NIGHTLY), run_row("a2", NIGHTLY)])
+        upload(agent, "j2", runs=[run_row("b", NIGHTLY), run_row("b2", NIGHTLY)])
+    assert additions(agent, "j1") == additions(agent, "j2") == [(2_000_000, 3)]
+    upload(agent, "j2", runs=[run_row(name, NIGHTLY, state="completed") for name in ("b", "b2")])
+    upload(agent, runs=[run_row("a2", NIGHTLY, **BROKE | {"halted_for": "same_error"})])
+    operator.post("/runs/a2/resume", add_budget_usd=1)
+    upload(agent, "j2", runs=[run_row("b3", NIGHTLY)])
+    assert additions(agent, "j1") == additions(agent, "j2") == [(2_000_000, 3), (1_000_000, 0)]
+
+
+def test_a_journal_with_no_budget_for_the_task_is_sent_no_money(agent, raised):
+    upload(agent, "j2", runs=[run_row("b", {"key": "nightly"})])
+    assert additions(agent, "j2") == [(0, 3)]
+
+
+def test_a_run_that_paused_before_the_addition_reached_it_is_resumed_once(agent, raised):
+    upload(agent, "j2", runs=[run_row("b", NIGHTLY), run_row("c", NIGHTLY, state="paused", halted_for="same_error")])
+    for _ in range(2):
+        upload(agent, "j2", runs=[run_row("b", NIGHTLY, **BROKE)])
+    assert orders(agent, "j2") == [("add", "b"), ("resume", "b")]
+    poll(agent, "j2", acks=[{"number": number, "applied": True} for number in (1, 2)])
+    upload(agent, "j2", runs=[run_row("b", NIGHTLY, **BROKE, last_seq=9)])
+    assert orders(agent, "j2") == []
+
+
+def test_an_addition_that_is_used_up_resumes_nothing(agent, raised):
+    upload(agent, events=[model(1, 3_000_000, run="a")])
+    upload(agent, "j2", runs=[run_row("b", NIGHTLY, **BROKE)])
+    assert orders(agent, "j2") == [("add", "b")]
+
+
+def test_a_task_without_a_key_is_left_for_a_person_to_resume(agent, operator):
+    upload(agent, runs=[run_row("a", {"budget": 100}, **BROKE)])
+    operator.post("/runs/a/resume", add_budget_usd=2)
+    upload(agent, "j2", runs=[run_row("a", {"budget": 100}, **BROKE)])
+    assert orders(agent, "j2") == [("add", "a")]

@@ -3,6 +3,7 @@ import random
 import time
 
 import pytest
+from django.db import OperationalError
 from sync_items import finding, model, override, run_row, tool, upload
 
 from headway.core.events import to_record
@@ -156,13 +157,12 @@ def test_the_hook_shares_the_transaction_and_fires_once(agent):
     def receive(sender, instance, **_):
         heard.append(sender)
         if len(heard) == 1:
-            raise RuntimeError("the alert could not be stored")
+            raise OperationalError("the alert could not be stored")
 
     batch = {"runs": [run_row()], "findings": [finding(1, [])], "overrides": [override()]}
     hooks.stored.connect(receive)
     try:
-        with pytest.raises(RuntimeError):
-            upload(agent, **batch)
+        assert agent.request("POST", "/sync/upload", {"journal": "j1", **batch}).status_code == 503
         assert not Finding.objects.exists()
         upload(agent, **batch)
         upload(agent, **batch)

@@ -5,6 +5,7 @@ import threading
 import time
 
 import pytest
+from sync_items import run_row, upload
 
 from headway import SupervisorBlocked, SupervisorPaused
 from headway.core.errors import InputError
@@ -149,6 +150,19 @@ def test_nothing_local_raises_a_workspaces_budget(start, client, link, workspace
     lower.record_model_call("gpt-5.4", 1, 1, cost_usd=0.2)
     client.resume(lower.run_id, add_budget_usd=0.5)
     lower.check()
+
+
+def test_a_machine_that_joins_a_task_late_gets_what_was_added(start, link, arrived, agent):
+    row = run_row("first", {"key": "night", "max_calls": 1}, state="paused", halted_for="call_cap")
+    upload(agent, runs=[row])
+    control.resume(arrived("first"), OWNER, add_calls=2)
+    run = start(key="night", max_calls=1)
+    link.exchange()
+    for _ in range(3):
+        run.check()
+        run.record_model_call("gpt-5.4", 1, 1)
+    with pytest.raises(SupervisorPaused, match="its cap is 3"):
+        run.check()
 
 
 def test_rejected_events_block_nothing(start, client, link, wire, arrived, progress):

@@ -8,17 +8,18 @@ from django.db.models import F
 from headway.core.errors import InputError
 from headway.core.settings import check_settings
 from headway.server.accounts.models import Workspace
-
-# These name commands, paths and retention on an agent's machine, which the service has no say in.
-LOCAL_ONLY = ("notify.", "audit.path", "trusted_projects", "keep_days")
+from headway.sync.incoming import safe_policy
 
 
 def check_policy(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested or dotted settings, checked and under dotted names."""
+    """Nested or dotted settings, checked and under dotted names. What agents would ignore is refused."""
     checked = check_settings(settings)
+    taken = safe_policy(checked)
     for name in checked:
-        if name.startswith(LOCAL_ONLY):
-            raise InputError(f"{name} is set on each machine, not for a workspace")
+        if name not in taken:
+            if safe_policy({name: True}):
+                raise InputError(f"{name} can only be switched on from the service; switch it off on each machine")
+            raise InputError(f"{name} is set on each machine, not on the service")
     return checked
 
 

@@ -1,6 +1,6 @@
 """The `silence` rule for runs that cannot report it: those with no journal, and those whose machine is gone."""
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from headway.core import findings
 from headway.core.policy import make_policy
@@ -48,26 +48,35 @@ def replace_own_finding(reported: Finding) -> bool:
 
 
 def _unflagged(now: float) -> QuerySet[Run]:
-    flagged = Finding.objects.filter(run=OuterRef("pk"), rule=RULE, at__gte=OuterRef("last_at"))
-    quiet = Run.objects.filter(state=RUNNING, held="", waiting=False, last_at__range=(now - _FORGOTTEN_AFTER, now - 60))
+    flagged = _flags_since(OuterRef("heard_at"), OuterRef("last_at")).filter(run=OuterRef("pk"))
+    quiet = Run.objects.filter(
+        state=RUNNING, held="", waiting=False, heard_at__range=(now - _FORGOTTEN_AFTER, now - 60)
+    )
     return quiet.exclude(Exists(flagged)).select_related("workspace")
+
+
+def _flags_since(heard_at: float | OuterRef, last_at: float | OuterRef) -> QuerySet[Finding]:
+    """The service's findings are dated by its own clock, and a journal's by its machine's."""
+    is_since = Q(number=None, at__gte=heard_at) | Q(number__isnull=False, at__gte=last_at)
+    return Finding.objects.filter(is_since, rule=RULE)
 
 
 def _finding(run: Run, now: float) -> findings.Finding | None:
     rule = make_policy(run.workspace.policy | run.settings).rules[RULE]
     limit, turn = 60 * rule.nudge_after, _JOURNALS_TURN if run.journal_id else 0
-    if rule.action == findings.OFF or now < run.last_at + limit + turn:
+    if rule.action == findings.OFF or now < run.heard_at + limit + turn:
         return None
-    heard_at = max(member.last_at for member in stories.family(run))
-    if now < heard_at + limit + turn or _is_ancestor_flagged(run, heard_at):
+    family = stories.family(run)
+    heard_at, last_at = max(each.heard_at for each in family), max(each.last_at for each in family)
+    if now < heard_at + limit + turn or _is_ancestor_flagged(run, heard_at, last_at):
         return None
     params = {"minutes": rule.nudge_after}
     return findings.Finding(RULE, findings.FLAG, run.steps, (), params, enforced=True, at=heard_at + limit)
 
 
-def _is_ancestor_flagged(run: Run, since: float) -> bool:
+def _is_ancestor_flagged(run: Run, heard_at: float, last_at: float) -> bool:
     ancestors: list[int] = []
     while run.parent and run.parent_id not in ancestors:
         run = run.parent
         ancestors.append(run.pk)
-    return Finding.objects.filter(run__in=ancestors, rule=RULE, at__gte=since).exists()
+    return _flags_since(heard_at, last_at).filter(run__in=ancestors).exists()

@@ -1,5 +1,6 @@
 """The kinds of value that requests hold. Whatever passes can be stored in either database."""
 
+import logging
 import math
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -92,6 +93,11 @@ def _or_rejected(value: Any, check: Any) -> Any:
         return check(value)
     except ValidationError as error:
         return Rejected(describe(error.errors(include_input=False)[0]))
+    except MemoryError:
+        raise
+    except Exception as fault:  # a check sees nothing but its item, so it would fail so every time
+        logging.getLogger(__name__).exception("an item cannot be checked")
+        return Rejected(f"the service cannot check this ({type(fault).__name__}); its log has the cause")
 
 
 _Item = TypeVar("_Item")

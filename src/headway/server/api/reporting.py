@@ -93,7 +93,7 @@ def create_run(request: Request, body: NewRun = _ANY_RUN) -> answers.Run:
         arrivals.link(run, None)
         control.mark(run, START)
         if parent and (halt := arrivals.hold_of(parent) or parent.state) in (PAUSED, STOPPED):
-            control.halt_family(run, halt, parent.halted_for or PERSON, "Headway")
+            control.halt_family(run, halt, parent.halted_for or PERSON, control.SERVICE)
         run.save()
     return answers.runs([run])[0]
 

@@ -1,19 +1,17 @@
 """The routes that a journal's sync process calls. docs/api.md gives the protocol."""
 
 import time
-from collections import defaultdict
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, Field
-from pydantic_core import to_json
 
-from headway.core.events import Event, from_record
 from headway.server.api import answers, sync_runs
 from headway.server.api.access import Request, count_items, router
 from headway.server.api.answers import Rejection, Stored, sift
 from headway.server.api.fields import MAX_EVENTS, MAX_ITEMS, Id, Money, OrRejected, Serial, SyncBody, Text
 from headway.server.api.sync_items import Ack, EventRecord, FindingRow, OverrideRow, RunRow, Settlement, TaskRow
-from headway.server.runs import limits, log, reservations
+from headway.server.api.sync_store import Item, store
+from headway.server.runs import limits, reservations
 from headway.server.runs.locking import writing
 from headway.server.runs.models import PENDING, Journal
 
@@ -86,41 +84,19 @@ class Done(BaseModel):
 @router.post("/sync/upload", response=Stored)
 def upload(request: Request, body: Upload) -> Stored:
     rejected: list[Rejection] = []
-    rows, records = sift("runs", body.runs, rejected), sift("events", body.events, rejected)
-    findings, overrides = sift("findings", body.findings, rejected), sift("overrides", body.overrides, rejected)
-    run_of = {
-        "events": {index: record["run"] for index, record in records.items()},
-        "findings": {index: row.run for index, row in findings.items()},
-        "overrides": {index: row.run for index, row in overrides.items()},
-    }
-    events: dict[str, list[Event]] = defaultdict(list)
-    texts: dict[str, dict[int, str]] = defaultdict(dict)
-    for record in records.values():
-        name = record.pop("run")
-        texts[name].setdefault(record["seq"], to_json(record).decode())
-        events[name].append(from_record(record) if "tests" in record else Event(**record))
-
+    items = [Item("runs", index, row.id, row) for index, row in sift("runs", body.runs, rejected).items()]
+    items += (
+        Item("events", index, row.pop("run"), row) for index, row in sift("events", body.events, rejected).items()
+    )
+    items += (Item("findings", index, row.run, row) for index, row in sift("findings", body.findings, rejected).items())
+    items += (
+        Item("overrides", index, row.run, row) for index, row in sift("overrides", body.overrides, rejected).items()
+    )
     workspace = request.auth.workspace
     with writing(workspace.pk):
-        count_items(workspace, len(body.runs) + len(body.events) + len(body.findings) + len(body.overrides))
-        journal = _settled_journal(request, body)
-        named = (run for each in run_of.values() for run in each.values())
-        runs = sync_runs.take_rows(request.auth, journal, rows.values(), named)
-        stored = sum(log.add_events(runs[run], its, texts[run]) for run, its in events.items() if run in runs)
-        for finding in findings.values():
-            if finding.run in runs:
-                log.add_finding(runs[finding.run], finding.as_core(), finding.id)
-        for override in overrides.values():
-            if override.run in runs:
-                log.add_override(runs[override.run], override.code, override.rule, override.preview, override.at)
-        log.save_runs(runs.values())
-    rejected += (
-        Rejection(list=name, index=index, error="run: this journal has not sent such a run", retry=True)
-        for name, each in run_of.items()
-        for index, run in each.items()
-        if run not in runs
-    )
-    return Stored(stored=stored, rejected=rejected)
+        count_items(workspace, len(items) + len(rejected))
+        answer = store(request.auth, _settled_journal(request, body), items)
+    return Stored(stored=answer.stored, rejected=rejected + answer.rejected)
 
 
 @router.post("/sync/poll", response=Orders)

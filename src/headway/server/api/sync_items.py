@@ -9,16 +9,18 @@ from typing_extensions import TypedDict
 from headway.core import events, findings
 from headway.core.errors import InputError
 from headway.core.settings import SETTINGS
-from headway.server.accounts.policies import LOCAL_ONLY
 from headway.server.api.fields import MAX_EVENTS, MAX_INTEGER, Count, Id, Money, Seconds, Serial, SyncBody, Table, Text
 from headway.server.runs.stories import can_be_told
+
+# These name commands, paths and retention on an agent's machine, which the service does not keep.
+_LOCAL_ONLY = ("notify.", "audit.path", "trusted_projects", "keep_days")
 
 
 def _known_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """Those that this release can judge by. The others must not cost a run its place on the service."""
     known = {}
     for name, value in settings.items():
-        if name in SETTINGS and not name.startswith(LOCAL_ONLY):
+        if name in SETTINGS and not name.startswith(_LOCAL_ONLY):
             with suppress(InputError):
                 checked = SETTINGS[name].check(value, name)
                 known[name] = list(checked) if isinstance(checked, tuple) else checked

@@ -13,8 +13,6 @@ from headway.server.api.sync_items import Ack, RunRow, TaskRow
 from headway.server.runs import arrivals, control
 from headway.server.runs.models import APPLIED, PENDING, PERSON, REFUSED, Journal, Run, Task
 
-_SERVICE = "Headway"
-
 
 def save_task(key: ApiKey, row: TaskRow, likely: Task | None = None) -> Task:
     return arrivals.save_task(key, row.id, row.key, row.title, row.budget, row.max_calls, row.settings, likely)
@@ -50,12 +48,16 @@ def _add_run(journal: Journal, row: RunRow, task: Task) -> Run:
         held=arrivals.hold_of(workspace.runs.filter(local_id=row.id).last()),
         started_at=row.started_at,
         last_at=min(row.started_at, time.time()),
+        heard_at=time.time(),
     )
 
 
 def _take_row(run: Run, row: RunRow, is_operator: bool) -> None:
     if row.last_seq < run.row_seq:
         return
+    # A row that is merely sent again, as with a finding of silence, is no sign of life.
+    if row.last_seq > run.row_seq or row.last_at > run.last_at or row.waiting != run.waiting:
+        run.heard_at = time.time()
     was_halted = run.state in (run.held, STOPPED)
     if is_operator and run.state == run.held == PAUSED != row.state and row.last_seq > run.row_seq:
         run.held = ""
@@ -66,7 +68,7 @@ def _take_row(run: Run, row: RunRow, is_operator: bool) -> None:
         halts = run.journal.commands.filter(kind__in=control.HALTS.values(), state=PENDING) if run.journal else None
         if row.state in (RUNNING, PAUSED) and not halts:
             note = f"It was {run.held} on the service" + ", and can be resumed only there" * (run.held == PAUSED)
-            control.ask(run, control.HALTS[run.held], _SERVICE, message=note)
+            control.ask(run, control.HALTS[run.held], control.SERVICE, message=note)
         if was_halted:
             return
     run.state, run.halted_for, run.reason, run.outcome = row.state, row.halted_for, row.reason, row.outcome

@@ -24,6 +24,7 @@ from headway.server.runs.models import (
     GRANT,
     GRANTED,
     PAUSE,
+    PENDING,
     PERSON,
     REFUSED,
     RESUME,
@@ -36,6 +37,7 @@ from headway.server.runs.models import (
 )
 from headway.server.runs.stories import family
 
+SERVICE = "Headway"  # who asks, when no person does
 HALTS = {PAUSED: PAUSE, STOPPED: STOP}
 _SETTING_OF = {BUDGET: "budget_usd", DAILY_BUDGET: "daily_budget_usd", CALL_CAP: "max_calls"}
 
@@ -74,6 +76,28 @@ def resume(run: Run, by: str, message: str = "", add_usd: object = None, add_cal
             if is_due and not other.commands.filter(kind=RESUME, answered_at=None).exists():
                 _resume_family(other, by, message)
         return command
+
+
+def pass_on_additions(run: Run, has_budget: bool) -> None:
+    """Tell a run's journal what was added to the task while it was not at work on it. Call it under the lock.
+
+    `has_budget` says whether the journal holds a budget for the task.
+    """
+    task = run.task
+    if run.journal_id is None or run.state not in (RUNNING, PAUSED) or not (task.added_budget or task.added_calls):
+        return
+    task.refresh_from_db()
+    share, _ = task.shares.get_or_create(journal_id=run.journal_id)
+    # With no budget for the task, or at the day's, a journal would add the money to the day.
+    money = task.added_budget - share.told_budget if has_budget and run.halted_for != DAILY_BUDGET else 0
+    calls = task.added_calls - share.told_calls
+    if money or calls:
+        ask(run, ADD, SERVICE, budget=money, calls=calls)
+        limits.add(share, told_budget=money, told_calls=calls)
+        share.save()
+    # Only a keyed task's calls are reserved here. Another's journal may have paused it for having lost its count.
+    if task.key is not None and _lacks_only_an_addition(run):
+        ask(run, RESUME, SERVICE, message="A person had already raised the task's limit.")
 
 
 def grant_override(request: OverrideRequest, by: str) -> Command:
@@ -178,8 +202,26 @@ def _raise_limits(run: Run, by: str, money: int, calls: int) -> list[Run]:
     # Each journal holds the limits too, so each that is at work on the task hears of the addition, once.
     live = [] if is_daily else task.runs.filter(state__in=(RUNNING, PAUSED))
     for member in {each.journal_id: each for each in (*live, *freed, run)}.values():
-        ask(member, ADD, by, budget=money, calls=calls if member.task_id == task.pk else 0)
+        its_calls = calls if member.task_id == task.pk else 0
+        ask(member, ADD, by, budget=money, calls=its_calls)
+        if member.journal_id and member.task_id == task.pk:
+            share, _ = task.shares.get_or_create(journal_id=member.journal_id)
+            limits.add(share, told_budget=0 if is_daily else money, told_calls=calls)
+            share.save()
     return freed
+
+
+def _lacks_only_an_addition(run: Run) -> bool:
+    """Whether a limit has paused the run while more of it is on its way to the journal, and is not used up."""
+    amount = {BUDGET: "budget", CALL_CAP: "calls"}.get(run.halted_for)
+    if amount is None or run.state != PAUSED or run.held or (run.parent and _is_paused(run.parent)):
+        return False
+    pending = Command.objects.filter(journal=run.journal_id, state=PENDING)
+    return (
+        pending.filter(kind=ADD, run__task=run.task_id, **{f"{amount}__gt": 0}).exists()
+        and not pending.filter(kind=RESUME, run=run).exists()
+        and all(limit.used < limit.limit for limit in limits.limits(run.workspace, run.task))
+    )
 
 
 def _decide(request: OverrideRequest, state: str, by: str) -> None:

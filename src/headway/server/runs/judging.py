@@ -78,7 +78,7 @@ def judge(run: Run, steps: Sequence[Step]) -> tuple[int, list[Finding]]:
         elif event.seq >= new[0].seq > oldest or event.seq in kept:
             found += seen
     log.add_events(run, list(kept.values()))
-    run.last_at = time.time()  # by the client's clock, a busy run could seem silent
+    run.last_at = run.heard_at = time.time()  # by the client's clock, a busy run could seem idle
     Snapshot(run=run, state=log.to_json(detector.snapshot())).save()
 
     rows = [_act(run, finding) for finding in found if not (is_late and _is_known(run, finding))]

@@ -47,6 +47,7 @@ def add_events(run: Run, offered: Sequence[events.Event], records: Mapping[int, 
     run.sparkline = sparklines.extended(run.sparkline, new)
     run.last_seq = max(run.last_seq, new[-1].seq)
     run.last_at = max(run.last_at, min(max(event.at for event in new), time.time()))  # clocks may be ahead
+    run.heard_at = time.time()
     if resumes := [event.at for event in new if event.type == RESUME]:
         _note_resume(run, max(resumes))
     if new[0].seq <= run.stuck_until and any(event.cost for event in new):

@@ -66,6 +66,9 @@ class Share(models.Model):
     cost_in_events = models.BigIntegerField(default=0)
     calls_in_events = models.BigIntegerField(default=0)
     settled_at = models.FloatField(default=0, db_index=True)
+    # How much of what people have added to the task the journal has been told of.
+    told_budget = models.BigIntegerField(db_default=0)
+    told_calls = models.BigIntegerField(db_default=0)
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("task", "journal"), name="one_share"),)
@@ -96,6 +99,7 @@ class Run(models.Model):
     message = models.TextField(default="")  # waits for an HTTP client
     started_at = models.FloatField()
     last_at = models.FloatField()
+    heard_at = models.FloatField(default=time.time)  # when news of it last came, by the service's clock
     resumed_at = models.FloatField(default=0)
     row_seq = models.BigIntegerField(default=0)  # `last_seq` of the newest row that its journal has sent
     last_seq = models.BigIntegerField(default=0)

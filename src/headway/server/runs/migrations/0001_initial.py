@@ -50,6 +50,7 @@ class Migration(migrations.Migration):
                 ("message", models.TextField(default="")),
                 ("started_at", models.FloatField()),
                 ("last_at", models.FloatField()),
+                ("heard_at", models.FloatField(default=time.time)),
                 ("resumed_at", models.FloatField(default=0)),
                 ("row_seq", models.BigIntegerField(default=0)),
                 ("last_seq", models.BigIntegerField(default=0)),
@@ -280,6 +281,8 @@ class Migration(migrations.Migration):
                 ("cost_in_events", models.BigIntegerField(default=0)),
                 ("calls_in_events", models.BigIntegerField(default=0)),
                 ("settled_at", models.FloatField(db_index=True, default=0)),
+                ("told_budget", models.BigIntegerField(db_default=0)),
+                ("told_calls", models.BigIntegerField(db_default=0)),
                 (
                     "journal",
                     models.ForeignKey(
