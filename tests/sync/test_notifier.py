@@ -190,7 +190,7 @@ def test_a_burst_is_one_notice_and_repeats_wait_for_half_an_hour(elected, monkey
     assert [(each["event"], each["count"]) for each in elected.tell()] == [("would_pause", 3)]
     elected.find("a")
     assert len(elected.tell()) == 1
-    monkeypatch.setattr(notices, "_REPEAT_SECONDS", 0)
+    monkeypatch.setattr(notices, "REPEAT_SECONDS", 0)
     elected.find("a")
     assert elected.tell()[1]["count"] == 2
 

@@ -10,6 +10,14 @@ OFF, FLAG, NUDGE, PAUSE = ACTIONS = ("off", "flag", "nudge", "pause")
 # Limits. They make findings as rules do, but act in both modes and say nothing about loops.
 BUDGET, DAILY_BUDGET, CALL_CAP, RATE_LIMIT = LIMITS = ("budget", "daily_budget", "call_cap", "rate_limit")
 
+SILENCE = "silence"
+
+# What a person is told of. The other kind is PAUSED.
+WOULD_PAUSE, SILENT, UNPRICED, ESCALATED = "would_pause", "silent", "unpriced", "escalated"
+# Each of these asks for something new. The other kinds can come every few steps, so they are told once in a while.
+ALWAYS_TOLD = (PAUSED, SILENT)
+REPEAT_SECONDS = 30 * 60
+
 
 class Finding(NamedTuple):
     """Holds no sentence: that is written at display time, from what may be shown there."""
@@ -22,6 +30,15 @@ class Finding(NamedTuple):
     enforced: bool = False  # False in observe mode: "would have"
     spent: int = 0  # micro-dollars since the stretch began
     at: float = 0.0
+
+
+def alert_kind(finding: Finding) -> str | None:
+    """None if nobody need be told. A pause by a person makes no finding, so nobody is told what they did themselves."""
+    if finding.action == PAUSE:
+        return PAUSED if finding.enforced else WOULD_PAUSE
+    if finding.params.get("pattern") == "unpriced":
+        return UNPRICED
+    return {SILENCE: SILENT, "error_streak": ESCALATED}.get(finding.rule)
 
 
 class Refusal(NamedTuple):

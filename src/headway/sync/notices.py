@@ -4,29 +4,34 @@ import shlex
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from headway.core.findings import PAUSE, Finding
+from headway.core.findings import (
+    ALWAYS_TOLD,
+    ESCALATED,
+    REPEAT_SECONDS,
+    SILENT,
+    UNPRICED,
+    WOULD_PAUSE,
+    Finding,
+    alert_kind,
+)
 from headway.core.policy import NotifySettings, make_policy
-from headway.core.runs import Run
+from headway.core.runs import PAUSED, Run
 from headway.core.text import printable, shorten
 from headway.journal import log, runs
 from headway.report.sentences import reason
-from headway.sync import silence
 
 _CURSOR, _SINCE = "notified_finding", "notifying_since"
 # Older findings are left to `headway runs`: when there has never been a notifier, and when there has.
 _FIRST_START_SECONDS, _STALE_SECONDS = 5 * 60, 24 * 60 * 60
-_REPEAT_SECONDS = 30 * 60
 
 # Gravest first.
 _HEADLINES = {
-    "paused": "Headway paused a run",
-    "would_pause": "Headway would have paused a run",
-    "silent": "Headway: a run has gone silent",
-    "unpriced": "Headway cannot hold a budget",
-    "escalated": "Headway: a run keeps failing",
+    PAUSED: "Headway paused a run",
+    WOULD_PAUSE: "Headway would have paused a run",
+    SILENT: "Headway: a run has gone silent",
+    UNPRICED: "Headway cannot hold a budget",
+    ESCALATED: "Headway: a run keeps failing",
 }
-# Each of these comes once and asks for something new, so it is never a repeat.
-_ALWAYS_TOLD = ("paused", "silent")
 
 
 class Notice(NamedTuple):
@@ -43,7 +48,7 @@ class Notice(NamedTuple):
 
     @property
     def body(self) -> str:
-        verb = "resume" if self.event == "paused" else "show"
+        verb = "resume" if self.event == PAUSED else "show"
         command = f"headway {verb} {'-- ' * self.run.id.startswith('-')}{shlex.quote(printable(self.run.id))}"
         return f"{shorten(printable(self.run.title), 80)}\n{self.reason}\n{command}"
 
@@ -80,14 +85,14 @@ def news(db: Connection, run_id: str, finding_ids: list[int], now: float) -> New
     [since] = db.execute("SELECT max(value, ?) FROM meta WHERE name = ?", (now - _STALE_SECONDS, _SINCE)).fetchone()
     groups: dict[tuple[str, str], list[Finding]] = {}
     for [finding_id], finding in zip(stored, log.findings(db, run_id), strict=False):
-        if finding_id in wanted and (event := _event(finding)) and finding.at >= since:
+        if finding_id in wanted and (event := alert_kind(finding)) and finding.at >= since:
             groups.setdefault((event, finding.rule), []).append(finding)
 
     due, count = [], 0
     for (event, rule), findings in groups.items():
         name = f"notified {event} {rule}"
         told_at, held = map(int, (runs.get_note(db, run_id, name) or "0 0").split())
-        if event not in _ALWAYS_TOLD and 0 <= now - told_at < _REPEAT_SECONDS:
+        if event not in ALWAYS_TOLD and 0 <= now - told_at < REPEAT_SECONDS:
             notes[name] = f"{told_at} {held + len(findings)}"
         else:
             notes[name] = f"{int(now)} 0"
@@ -99,12 +104,3 @@ def news(db: Connection, run_id: str, finding_ids: list[int], now: float) -> New
     event, finding = min(due, key=lambda pair: list(_HEADLINES).index(pair[0]))
     why = printable(reason(finding, log.events_at(db, finding.evidence)))
     return News(Notice(event, run, finding, why, count, make_policy(runs.get_settings(db, run_id) or {}).notify), notes)
-
-
-def _event(finding: Finding) -> str | None:
-    """A pause by a person makes no finding, so nobody is told what they did themselves."""
-    if finding.action == PAUSE:
-        return "paused" if finding.enforced else "would_pause"
-    if finding.params.get("pattern") == "unpriced":
-        return "unpriced"
-    return {silence.RULE: "silent", "error_streak": "escalated"}.get(finding.rule)

@@ -4,14 +4,13 @@ from sqlite3 import Connection
 from typing import Any
 
 from headway.core.events import RESUME
-from headway.core.findings import FLAG, OFF, Finding
+from headway.core.findings import FLAG, OFF, SILENCE, Finding
 from headway.core.policy import make_policy
 from headway.core.processes import has_ended
 from headway.core.runs import RUNNING, Run
 from headway.journal import Journal, log, runs, states, trail
 from headway.report.sentences import reason
 
-RULE = "silence"
 # A run's notes: the millisecond at which its flagged spell began, and the process whose end was flagged.
 _SPELL, _GONE = "silent since", "gone"
 
@@ -29,7 +28,7 @@ def flag_silent_runs(journal: Journal, now: float) -> None:
                 runs.set_note(db, run.id, _GONE, process)
             if run.parent_id not in ids:  # a family that falls silent together is one matter
                 log.add_finding(db, run.id, finding)
-                trail.note_for(db, run.id, "FLAG", f"{RULE} (flagged): {reason(finding, ())}", now)
+                trail.note_for(db, run.id, "FLAG", f"{SILENCE} (flagged): {reason(finding, ())}", now)
 
 
 def may_fall_silent(db: Connection, folder: str | None) -> list[tuple[Run, str, int]]:
@@ -38,7 +37,7 @@ def may_fall_silent(db: Connection, folder: str | None) -> list[tuple[Run, str, 
         SELECT 1 FROM notes WHERE run_id = runs.id AND name = ? AND value = CAST(last_at * 1000 AS INTEGER))"""
     found = []
     for run_id, process in db.execute(query, (RUNNING, _SPELL)).fetchall():
-        rule = make_policy(runs.get_settings(db, run_id) or {}).rules[RULE]
+        rule = make_policy(runs.get_settings(db, run_id) or {}).rules[SILENCE]
         run = runs.get_run(db, run_id)
         if rule.action != OFF and run is not None and states.with_marker(folder, run).state == RUNNING:
             found.append((run, process, rule.nudge_after))
@@ -56,7 +55,9 @@ def _silent(db: Connection, folder: str | None, now: float) -> list[tuple[Run, s
         if now >= due or (is_gone and not any(_is_at_work(db, member) for member in family if member.id != run.id)):
             params: dict[str, Any] = {"pattern": "gone"} if is_gone else {"minutes": minutes}
             # Dated when it was due, so that a run abandoned last week is not news today.
-            silent.append((run, process, Finding(RULE, FLAG, run.steps, (), params, enforced=True, at=min(now, due))))
+            silent.append(
+                (run, process, Finding(SILENCE, FLAG, run.steps, (), params, enforced=True, at=min(now, due)))
+            )
     return silent
 
 

@@ -8,8 +8,9 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.urls import reverse
 
+from headway.core.runs import PAUSED
 from headway.core.text import counted, printable, shorten
-from headway.server.alerts.models import HEADLINES, PAUSED, TEST, Alert
+from headway.server.alerts.models import HEADLINES, TEST, Alert
 from headway.server.alerts.outbox import LATE_SECONDS
 from headway.server.runs import stories
 from headway.server.runs.models import WAITING, Run

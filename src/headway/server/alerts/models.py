@@ -7,14 +7,15 @@ import time
 
 from django.db import models
 
+from headway.core.findings import ESCALATED, SILENT, UNPRICED, WOULD_PAUSE
+from headway.core.runs import PAUSED
 from headway.server.accounts.models import Workspace
 from headway.server.runs.models import Finding, OverrideRequest, Run
 
 SLACK, EMAIL = "slack", "email"
 PENDING, SENT, FAILED = "pending", "sent", "failed"
 
-PAUSED, OVERRIDE, WOULD_PAUSE, SILENT = "paused", "override", "would_pause", "silent"
-UNPRICED, ESCALATED, TEST = "unpriced", "escalated", "test"
+OVERRIDE, TEST = "override", "test"  # the kinds of alert that have no finding
 # Gravest first.
 HEADLINES = {
     PAUSED: "Paused",

@@ -3,33 +3,21 @@
 import time
 from typing import Any
 
-from headway.core.findings import PAUSE
+from headway.core.findings import ALWAYS_TOLD, REPEAT_SECONDS, SILENCE, alert_kind
 from headway.server.accounts.models import Membership
 from headway.server.alerts import silence
-from headway.server.alerts.models import (
-    EMAIL,
-    ESCALATED,
-    FAILED,
-    OVERRIDE,
-    PAUSED,
-    SILENT,
-    UNPRICED,
-    WOULD_PAUSE,
-    Alert,
-    Channel,
-)
+from headway.server.alerts.models import EMAIL, FAILED, OVERRIDE, Alert, Channel
 from headway.server.runs.models import WAITING, Finding, OverrideRequest
 
 LATE_SECONDS = 15 * 60
 # A backlog arrives in many uploads. Its alerts wait this long for each other.
 _BACKLOG_SECONDS = 5 * 60
-_REPEAT_SECONDS = 30 * 60
 
 
 def on_finding(instance: Finding, **_: Any) -> None:
-    if instance.rule == silence.RULE and silence.replace_own_finding(instance):
+    if instance.rule == SILENCE and silence.replace_own_finding(instance):
         return
-    if kind := _kind(instance):
+    if kind := alert_kind(instance.as_core()):
         _store(kind, instance, finding=instance)
 
 
@@ -42,19 +30,10 @@ def on_member_gone(instance: Membership, **_: Any) -> None:
     Channel.objects.filter(workspace=instance.workspace_id, kind=EMAIL, address=instance.user.email).delete()
 
 
-def _kind(finding: Finding) -> str | None:
-    if finding.action == PAUSE:
-        return PAUSED if finding.enforced else WOULD_PAUSE
-    if finding.params.get("pattern") == "unpriced":
-        return UNPRICED
-    return {silence.RULE: SILENT, "error_streak": ESCALATED}.get(finding.rule)
-
-
 def _store(kind: str, cause: Finding | OverrideRequest, **link: Finding | OverrideRequest) -> None:
     channels = Channel.objects.filter(workspace=cause.run.workspace_id)
-    # A pause or a silence always asks for something new. The other kinds can come every few steps.
-    if kind not in (PAUSED, SILENT):
-        near = (cause.at - _REPEAT_SECONDS, cause.at + _REPEAT_SECONDS)
+    if kind not in ALWAYS_TOLD:
+        near = (cause.at - REPEAT_SECONDS, cause.at + REPEAT_SECONDS)
         told = cause.run.alerts.filter(kind=kind, rule=cause.rule, at__range=near).exclude(state=FAILED)
         if kind == OVERRIDE:
             told = told.filter(override__state=WAITING).exclude(override=cause.pk)

@@ -3,13 +3,13 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from headway.core import findings
+from headway.core.findings import SILENCE
 from headway.core.policy import make_policy
 from headway.core.runs import RUNNING
 from headway.server.runs import log, stories
 from headway.server.runs.locking import writing
 from headway.server.runs.models import Finding, Run
 
-RULE = "silence"
 # A journal knows more, such as whether the process has ended, so it gets this long to speak first.
 _JOURNALS_TURN = 2 * 60
 _FORGOTTEN_AFTER = 7 * 24 * 60 * 60
@@ -35,7 +35,7 @@ def flag_silent_runs(now: float) -> int:
 def replace_own_finding(reported: Finding) -> bool:
     """If a journal is back and reports a spell that was flagged here, keep its finding alone. Says whether it did."""
     run = reported.run
-    own = run.findings.filter(rule=RULE, number=None, step=reported.step).order_by("at").last()
+    own = run.findings.filter(rule=SILENCE, number=None, step=reported.step).order_by("at").last()
     if reported.number is None or own is None or own.at < run.resumed_at <= reported.at:
         return False
     own.alerts.update(finding=reported)
@@ -58,11 +58,11 @@ def _unflagged(now: float) -> QuerySet[Run]:
 def _flags_since(heard_at: float | OuterRef, last_at: float | OuterRef) -> QuerySet[Finding]:
     """The service's findings are dated by its own clock, and a journal's by its machine's."""
     is_since = Q(number=None, at__gte=heard_at) | Q(number__isnull=False, at__gte=last_at)
-    return Finding.objects.filter(is_since, rule=RULE)
+    return Finding.objects.filter(is_since, rule=SILENCE)
 
 
 def _finding(run: Run, now: float) -> findings.Finding | None:
-    rule = make_policy(run.workspace.policy | run.settings).rules[RULE]
+    rule = make_policy(run.workspace.policy | run.settings).rules[SILENCE]
     limit, turn = 60 * rule.nudge_after, _JOURNALS_TURN if run.journal_id else 0
     if rule.action == findings.OFF or now < run.heard_at + limit + turn:
         return None
@@ -71,7 +71,7 @@ def _finding(run: Run, now: float) -> findings.Finding | None:
     if now < heard_at + limit + turn or _is_ancestor_flagged(run, heard_at, last_at):
         return None
     params = {"minutes": rule.nudge_after}
-    return findings.Finding(RULE, findings.FLAG, run.steps, (), params, enforced=True, at=heard_at + limit)
+    return findings.Finding(SILENCE, findings.FLAG, run.steps, (), params, enforced=True, at=heard_at + limit)
 
 
 def _is_ancestor_flagged(run: Run, heard_at: float, last_at: float) -> bool:
