@@ -66,7 +66,7 @@ def test_options_are_replaced_and_doctor_follows(say, name, place):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{\n"a": 1,\n}', "line 3"),
+        ('{\n"a": 1,\n"b" 2}', "line 3"),
         ('{\n// mine\n"a": 1}', "line 2: a comment"),
         ('{"a": 1, "a": 2}', "stands twice"),
         ('{"a": 1e999}', "too large"),

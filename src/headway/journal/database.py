@@ -101,7 +101,7 @@ class Journal:
             make_private_folder(self.folder)
             _create(self.path)
         self._inode = _inode(self.path)
-        db = sqlite3.connect(self.path, self._lock_wait, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(self.path, timeout=self._lock_wait, isolation_level=None, check_same_thread=False)
         try:
             db.execute("PRAGMA synchronous = NORMAL")
             if self.path:
