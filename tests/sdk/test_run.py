@@ -1,5 +1,6 @@
 import asyncio
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -206,6 +207,40 @@ def test_a_pause_goes_down_a_family_and_never_up(client, start, shown):
         client.resume(late.run_id)
     client.resume(parent.run_id)
     assert {run.check().state for run in (parent, stuck, grandchild, late)} == {"running"}
+
+
+@pytest.mark.parametrize(
+    ("end", "state"),
+    [
+        (lambda run: run.finish(), "completed"),
+        (lambda run: run.finish("failure"), "failed"),
+        (lambda run: run.__exit__(None, None, None), "completed"),
+        (lambda run: run.__exit__(KeyError, KeyError("price"), None), "failed"),
+    ],
+)
+def test_children_that_were_left_running_end_with_their_parent(client, start, shown, end, state):
+    parent, stranger = start(), start()
+    child, done, paused = parent.child(), parent.child(), parent.child()
+    grandchild = done.child()
+    client.pause(paused.run_id)
+    done.finish()
+    assert shown(grandchild)["state"] == "completed"
+    late = done.child()
+    end(parent)
+    states = [shown(run)["state"] for run in (parent, child, late, done, paused, stranger)]
+    assert states == [state, state, state, "completed", "paused", "running"]
+
+
+def test_a_child_in_its_own_block_or_another_process_outlives_its_parent(start, shown):
+    parent = start()
+    elsewhere = parent.child()
+    script = "import sys, headway as h; c = h.Client(); h.SupervisedRun(c, c.create_task('t'), run_id=sys.argv[1])"
+    subprocess.run([sys.executable, "-c", script, elsewhere.run_id], check=True)
+    with parent.child() as busy:
+        helper = busy.child()
+        parent.finish()
+        assert [shown(run)["state"] for run in (elsewhere, busy, helper)] == ["running"] * 3
+    assert [shown(run)["state"] for run in (elsewhere, busy, helper)] == ["running", "completed", "completed"]
 
 
 def test_a_restart_forgets_neither_the_loop_nor_the_pause(start):

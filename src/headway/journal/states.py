@@ -1,5 +1,6 @@
 """Changes of a run's state. Each is an event, and a halt reaches the run's descendants too."""
 
+from collections.abc import Container
 from sqlite3 import Connection
 
 from headway.core.errors import InputError
@@ -79,6 +80,24 @@ def end(db: Connection, run: Run, outcome: str | None, failed: bool, error: Even
         )
     if run.parent_id is None and run.state in (RUNNING, PAUSED):
         _note_how_it_ended(db, run, outcome is not None and not failed, error, now)
+
+
+def end_descendants(
+    db: Connection, folder: str | None, run_id: str, process: str, spared: Container[str], failed: bool, now: float
+) -> None:
+    """End those that are running in `process`, but for the `spared` and all below them. A later event reopens one."""
+    kept = set()
+    for member in runs.family(db, run_id):
+        if member.id == run_id:
+            continue
+        if member.id in spared or member.parent_id in kept:
+            kept.add(member.id)
+        elif (
+            member.state == RUNNING
+            and db.execute("SELECT 1 FROM runs WHERE id = ? AND process = ?", (member.id, process)).fetchone()
+            and with_marker(folder, member).state == RUNNING
+        ):
+            end(db, member, None, failed, None, now)
 
 
 def _note_how_it_ended(db: Connection, run: Run, succeeded: bool, error: Event | None, now: float) -> None:

@@ -29,6 +29,8 @@ _Record = Callable[[Callable[[], ToolResult]], None]
 _POLL_SECONDS = 0.2
 _SUCCESSES, _FAILURES = ("success", "completed"), ("failure", "failed", "error", "cancelled")
 _tokens = whole_number(0, 10**12)
+# The ids of the runs whose `with` block is open. Each will end by itself, even if it outlives its parent.
+_in_block: set[str] = set()
 
 
 class SupervisedRun:
@@ -63,22 +65,25 @@ class SupervisedRun:
         self._announce(self._supervisor.start(this_process()))
 
     def __enter__(self) -> Self:
+        _in_block.add(self.run_id)
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self._is_left = True
+        _in_block.discard(self.run_id)
         # A forked child leaves the block too, but the run is its parent's to end.
         if self._finished or os.getpid() != self._pid:
             return
         self._settle_streams()
         if error is None or isinstance(error, SupervisorPaused) or (isinstance(error, SystemExit) and not error.code):
-            self._supervisor.end()
+            self._supervisor.end(descendants_but=_in_block)
         else:
             described = _described(lambda: describe_exception(error)) or ToolResult()
-            self._supervisor.end(failed=True, error=described.output if isinstance(error, Exception) else "")
+            crash = described.output if isinstance(error, Exception) else ""
+            self._supervisor.end(failed=True, error=crash, descendants_but=_in_block)
 
     async def __aenter__(self) -> Self:
-        return self
+        return self.__enter__()
 
     async def __aexit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
         self.__exit__(kind, error, traceback)
@@ -212,14 +217,14 @@ class SupervisedRun:
         return self._wrapped(wrap, client)
 
     def child(self, name: str | None = None) -> "SupervisedRun":
-        """A run for a sub-agent, under the same task."""
+        """A run for a sub-agent, under the same task. If it is left running in this process, it ends with this one."""
         return SupervisedRun(self._client, self._supervisor.task, parent_run_id=self.run_id, name=name)
 
     def finish(self, outcome: str = "success") -> None:
         """End the run with "success" or "failure". A paused run stays paused."""
         outcome = one_of(*_SUCCESSES, *_FAILURES)(outcome, "outcome")
         self._settle_streams()
-        self._supervisor.end(outcome, failed=outcome in _FAILURES)
+        self._supervisor.end(outcome, failed=outcome in _FAILURES, descendants_but=_in_block)
         self._finished = True
 
     def wait_for_resume(self, timeout: float | None = None) -> Decision:

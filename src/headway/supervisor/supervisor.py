@@ -3,7 +3,7 @@
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -231,15 +231,29 @@ class Supervisor:
         """The agent has answered and waits for its user, so that its quiet is not silence. Any event ends this."""
         self._update("waiting = ?", True)
 
-    def end(self, outcome: str | None = None, failed: bool = False, error: str = "", at: float | None = None) -> None:
-        """Record that the agent has left the run. `error` describes the exception that ended it, if one did."""
+    def end(
+        self,
+        outcome: str | None = None,
+        failed: bool = False,
+        error: str = "",
+        at: float | None = None,
+        descendants_but: Container[str] | None = None,
+    ) -> None:
+        """Record that the agent has left the run. `error` describes the exception that ended it, if one did.
+
+        With `descendants_but`, the runs below it that this process has left running end too, but for those ids.
+        """
 
         def end(db: Connection) -> Decision:
             from headway.signals import reading
 
             crash = ToolCall("run", {}), ToolResult(error, is_error=True)
             event = reading.tool_event(*crash, self._fingerprint)[0] if error else None
-            states.end(db, self._recorder.stored_run(db), outcome, failed, event, time.time() if at is None else at)
+            now = time.time() if at is None else at
+            if descendants_but is not None:
+                folder = self.journal.folder
+                states.end_descendants(db, folder, self.run_id, this_process(), descendants_but, failed, now)
+            states.end(db, self._recorder.stored_run(db), outcome, failed, event, now)
             return self._state(db)[0]
 
         self._pay()
