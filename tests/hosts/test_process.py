@@ -66,6 +66,7 @@ NEVER_IMPORTED = (
     *("subprocess", "tempfile", "threading", "tomllib", "urllib", "xml"),
     *("headway.cli.dispatch", "headway.journal.pruning", "headway.report", "headway.sdk", "headway.supervisor.sharing"),
     *("headway.sync.launch", "headway.sync.service", "headway.transcripts.files", "headway.transcripts.native"),
+    "headway.supervisor.admitter",
 )
 NOT_IMPORTED_AT = {
     "PreToolUse": ("headway.rules", "headway.signals", "headway.spend", "headway.transcripts"),

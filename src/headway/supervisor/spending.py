@@ -133,7 +133,26 @@ def _has_lost_count(recorder: Recorder, db: Connection) -> bool:
     return known != journal_id
 
 
-def settle(recorder: Recorder, db: Connection, admission: Admission, usage: Usage | None) -> None:
+def account(
+    recorder: Recorder,
+    db: Connection,
+    event: Event,
+    model: str,
+    usage: Usage | None,
+    admission: Admission | None,
+    decision: Decision,
+) -> Decision:
+    """Charge the model call that `event` records, and settle what it reserved."""
+    is_new_call = not event.amends and not (admission and admission.counted)
+    budgets.charge(db, recorder.task.id, event.cost or 0, is_new_call, event.at)
+    if admission is not None:
+        _settle(recorder, db, admission, None if event.estimated else usage)
+    if event.cost is None:
+        decision = note_unpriced(recorder, db, model, decision)
+    return enforce(recorder, db, decision, before_model=False)
+
+
+def _settle(recorder: Recorder, db: Connection, admission: Admission, usage: Usage | None) -> None:
     """`usage` is given only when it is the provider's own count."""
     if admission.reservation:
         budgets.release(db, admission.reservation)

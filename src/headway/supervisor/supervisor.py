@@ -1,8 +1,6 @@
 """What front doors call."""
 
-import os
 import time
-from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from sqlite3 import Connection
@@ -28,7 +26,7 @@ from headway.sync import Remote
 # A call that may go ahead makes no event, so `signals` is imported only where one is made.
 if TYPE_CHECKING:
     from headway.signals.testrunners import TestReport
-    from headway.supervisor.sharing import Sharing
+    from headway.supervisor.admitter import Admitter
 
 
 class When(NamedTuple):
@@ -69,10 +67,7 @@ class Supervisor:
         self._marker = marker_path(journal.folder, run.id)
         self._lost = False  # the last event could not be stored
         self._halt: Decision | None = None  # the last that was seen, for when the journal cannot be asked
-        self._sharing: Sharing | None = None
-        self._has_unreserved_spend = False
-        # Model calls that the journal could not take, each with its process, since a fork copies the list.
-        self._owed: deque[tuple[int, Callable[[], Decision]]] = deque()
+        self._admitter: Admitter | None = None
 
     @property
     def policy(self) -> Policy:
@@ -109,9 +104,8 @@ class Supervisor:
             with self.journal.reading() as db:
                 decision, has_message = self._state(db)
                 limits = budgets.limits(db, self.task.id, self.policy, time.time())
-            if self._has_unreserved_spend and before_model and not decision.halted and (sharing := self._shared()):
-                self._has_unreserved_spend = False
-                decision = sharing.check(decision)
+            if before_model and self._admitter:
+                decision = self._admitter.check_shared(decision)
             # Reading works on a full disk, so only a write can show that supervision is back.
             must_prove = self._lost and self.policy.fail_mode == "closed"
             if decision.halted or not (has_message or must_prove or spending.exhausted(limits, before_model)):
@@ -161,13 +155,8 @@ class Supervisor:
             nonlocal admission
             with self._writing() as db:
                 self._recorder.columns(db, "id")
-                decision = self._state(db)[0]
-                answer = (
-                    Admission(decision, call) if decision.halted else spending.admit(self._recorder, db, call, decision)
-                )
-            if answer.counted and (sharing := self._shared()):
-                answer = sharing.admit(answer)
-            admission = answer
+                answer = self._admitting().admit_here(db, call, self._state(db)[0])
+            admission = self._admitting().admit_shared(answer)
             return admission.decision
 
         decision = self._contained(admit, holds_limits=True)
@@ -205,22 +194,17 @@ class Supervisor:
             return event._replace(acted=acted, cost=amount, estimated=estimated, amends=amends), None
 
         def account(db: Connection, event: Event, decision: Decision) -> Decision:
-            is_new_call = not amends and not (admission and admission.counted)
-            budgets.charge(db, self.task.id, event.cost or 0, is_new_call, event.at)
-            if admission is not None:
-                spending.settle(self._recorder, db, admission, None if estimated else usage)
-            if event.cost is None:
-                decision = spending.note_unpriced(self._recorder, db, model, decision)
-            return spending.enforce(self._recorder, db, decision, before_model=False)
+            return spending.account(self._recorder, db, event, model, usage, admission, decision)
 
         def record() -> Decision:
             return self._observe(read, when, then=account, if_lost=owe)
 
         def owe() -> None:
             if admission is not None and admission.counted:
-                self._owed.append((os.getpid(), record))
+                self._admitting().owe(record)
 
-        self._has_unreserved_spend |= admission is None and self._uplink.is_in_agent
+        if admission is None and self._uplink.is_in_agent:
+            self._admitting().has_unreserved_spend = True
         return record()
 
     def note_life(self) -> None:
@@ -285,26 +269,17 @@ class Supervisor:
 
         self._written(update)
 
+    def _admitting(self) -> "Admitter":
+        if self._admitter is None:
+            from headway.supervisor.admitter import Admitter
+
+            # Another thread may have made one during the import.
+            self._admitter = self._admitter or Admitter(self._recorder, self._uplink)
+        return self._admitter
+
     def _pay(self) -> None:
-        """Record the model calls that are owed. One that fails again goes back on the list."""
-        for _ in range(len(self._owed)):
-            try:
-                pid, record = self._owed.popleft()
-            except IndexError:  # another thread was quicker
-                return
-            if pid == os.getpid():
-                self.announce(record())
-
-    def _shared(self) -> "Sharing | None":
-        """Other machines can spend from a task with a key, and from a workspace's day."""
-        remote = self._uplink.remote
-        if remote is None or (self.task.key is None and self.policy.workspace.daily_budget_usd is None):
-            return None
-        if self._sharing is None:
-            from headway.supervisor.sharing import Sharing
-
-            self._sharing = Sharing(self._recorder, remote)
-        return self._sharing
+        for decision in self._admitter.pay() if self._admitter else ():
+            self.announce(decision)
 
     def _state(self, db: Connection) -> tuple[Decision, bool]:
         """The run's state, and whether a message waits for the agent."""
