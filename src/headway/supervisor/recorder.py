@@ -75,9 +75,11 @@ class Recorder:
         trail.note(db, self.audit_path, self.run.id, kind, text, time.time(), must=self.policy.fail_mode == "closed")
 
     def start(self, db: Connection, process: str) -> Decision:
-        is_new = runs.get_run(db, self.run.id) is None
-        self.run = self.stored_run(db)
-        self.task = runs.get_task(db, self.run.task_id) or self.task
+        stored = runs.get_run(db, self.run.id)
+        task = runs.get_task(db, stored.task_id if stored else self.task.id)
+        is_new = stored is None
+        self.run = stored or self._add_run(db, task)
+        self.task = task or self.task
         db.execute("UPDATE runs SET process = ? WHERE id = ?", (process, self.run.id))
         if self.run.state in (COMPLETED, FAILED):
             db.execute("UPDATE runs SET state = ?, outcome = NULL WHERE id = ?", (RUNNING, self.run.id))
@@ -94,9 +96,10 @@ class Recorder:
 
     def stored_run(self, db: Connection) -> Run:
         """The run's row, which is added if this is its start, or if the journal has been replaced since."""
-        if stored := runs.get_run(db, self.run.id):
-            return stored
-        if runs.get_task(db, self.task.id) is None:
+        return runs.get_run(db, self.run.id) or self._add_run(db, runs.get_task(db, self.task.id))
+
+    def _add_run(self, db: Connection, stored_task: Task | None) -> Run:
+        if stored_task is None:
             runs.save_task(db, self.task, time.time())
         run = self._as_new._replace(task_id=self.task.id, mode=self.policy.mode)
         parent = runs.get_run(db, run.parent_id) if run.parent_id else None
