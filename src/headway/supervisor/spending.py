@@ -11,8 +11,10 @@ from headway.core.findings import BUDGET, CALL_CAP, FLAG, PAUSE, Decision
 from headway.core.runs import PAUSED
 from headway.core.text import preview
 from headway.journal import budgets, destinations, runs, shared_calls, states
-from headway.journal.budgets import Limit
+from headway.journal.budgets import Held, Limit
 from headway.supervisor.recorder import Recorder
+
+GO, WAIT = "go", "wait"
 
 # Reserved for a call that states no maximum output.
 UNSTATED_OUTPUT = 128_000
@@ -64,6 +66,24 @@ def exhausted(limits: list[Limit], before_model: bool) -> Limit | None:
     return next((each for each in limits if each.used > each.limit or (before_model and each.used == each.limit)), None)
 
 
+def weigh(costs: Costs, held: Held, limit: Limit, strict: bool) -> tuple[str, dict[str, object]]:
+    """GO, WAIT, or PAUSE with its finding's details.
+
+    A call may go beside the others if all their worst cases fit, or else alone.
+    """
+    left, needed = limit.limit - limit.used, costs.worst if strict else costs.likely
+    if needed <= left:
+        if held.amount + costs.held <= left:
+            return GO, {}
+        if held.other_calls:
+            return WAIT, {}
+        # The caller's own open calls cannot be waited for, so they must fit as well.
+        needed += held.amount if strict else held.own_calls * costs.likely
+        if needed <= left:
+            return GO, {}
+    return PAUSE, {"needed": needed, "pattern": "strict" if strict else "likely"}
+
+
 def enforce(recorder: Recorder, db: Connection, decision: Decision, before_model: bool) -> Decision:
     """Pause the run if one of its limits is used up."""
     limits = budgets.limits(db, recorder.task.id, recorder.policy, time.time())
@@ -99,31 +119,23 @@ def admit(recorder: Recorder, db: Connection, call: ModelCall, decision: Decisio
 def _hold_back(
     recorder: Recorder, db: Connection, call: ModelCall, costs: Costs, limit: Limit, decision: Decision
 ) -> Admission | None:
-    """None if the call may go: beside the others if all their worst cases fit, or else alone."""
+    """None if the call may go: it fits, and no call that has waited longer stands in line."""
     now, scope = time.time(), recorder.task.id if limit.rule == BUDGET else None
     held = budgets.held(db, scope, call.caller, now)
-    left, strict = limit.limit - limit.used, recorder.policy.strict_budget
-    needed = costs.worst if strict else costs.likely
-    if needed <= left:
-        since, first = call.since or now, budgets.first_in_line(db, scope, now)
-        # The first in line may be waiting for this caller's own open calls.
-        if first is not None and first < since and not held.own_calls:
-            return Admission(decision, call, must_wait=True)
-        fits = held.amount + costs.held <= left
-        if held.other_calls and not fits:
-            if now - since >= _PATIENCE and (first is None or since <= first):
-                budgets.stand_in_line(db, scope, since, now)
-            return Admission(decision, call, must_wait=True)
-        if first == since:
-            budgets.leave_line(db, scope)
-        if fits:
-            return None
-        # The caller's own open calls cannot be waited for, so they must fit as well.
-        needed += held.amount if strict else held.own_calls * costs.likely
-        if needed <= left:
-            return None
-    details = {"needed": needed, "pattern": "strict" if strict else "likely"}
-    return Admission(pause(recorder, db, limit, decision, **details), call)
+    answer, details = weigh(costs, held, limit, recorder.policy.strict_budget)
+    since, first = call.since or now, budgets.first_in_line(db, scope, now)
+    if answer == WAIT:
+        if now - since >= _PATIENCE and (first is None or since <= first):
+            budgets.stand_in_line(db, scope, since, now)
+        return Admission(decision, call, must_wait=True)
+    if first == since:
+        budgets.leave_line(db, scope)
+    if answer == PAUSE:
+        return Admission(pause(recorder, db, limit, decision, **details), call)
+    # The first in line may be waiting for this caller's own open calls.
+    if first is not None and first < since and not held.own_calls:
+        return Admission(decision, call, must_wait=True)
+    return None
 
 
 def _has_lost_count(recorder: Recorder, db: Connection) -> bool:

@@ -6,13 +6,11 @@ Call these inside `locking.writing`.
 import time
 from typing import Any, NamedTuple
 
-from headway.core.findings import BUDGET, CALL_CAP
-from headway.journal.budgets import RESERVATION_LIFE, Limit
+from headway.core.findings import BUDGET, CALL_CAP, PAUSE
+from headway.journal.budgets import RESERVATION_LIFE, Held, Limit
 from headway.server.runs import limits
 from headway.server.runs.models import Journal, Reservation, Task
-from headway.supervisor.spending import exhausted
-
-GO, WAIT, PAUSE = "go", "wait", "pause"
+from headway.supervisor.spending import GO, Costs, exhausted, weigh
 
 
 class Call(NamedTuple):
@@ -61,23 +59,17 @@ def _report(task: Task, journal: Journal, spent: int, calls: int) -> None:
 
 
 def _hold_back(journal: Journal, task: Task, call: Call, limit: Limit) -> Answer | None:
-    """None if the call may go: beside the others if all their worst cases fit, or else alone."""
+    """None if the call may go."""
     workspace = journal.workspace
     open_calls = task.reservations if limit.rule == BUDGET else Reservation.objects.filter(task__workspace=workspace)
     others = list(open_calls.filter(expires_at__gt=time.time(), amount__gt=0))
-    held = sum(other.amount for other in others)
+    own_calls = sum(_is_own(other, journal, call.caller) for other in others)
+    held = Held(sum(other.amount for other in others), own_calls, len(others) - own_calls)
     strict = call.strict or workspace.policy.get("strict_budget", False)
-    left, needed = limit.limit - limit.used, call.worst if strict else call.likely
-    if needed <= left:
-        if held + call.held <= left:
-            return None
-        if not all(_is_own(other, journal, call.caller) for other in others):
-            return Answer(WAIT)
-        # The caller's own open calls cannot be waited for, so they must fit as well.
-        needed += held if strict else len(others) * call.likely
-        if needed <= left:
-            return None
-    return _pause(limit, needed=needed, pattern="strict" if strict else "likely")
+    answer, details = weigh(Costs(call.likely, call.worst, call.held), held, limit, strict)
+    if answer == PAUSE:
+        return _pause(limit, **details)
+    return None if answer == GO else Answer(answer)
 
 
 def _is_own(other: Reservation, journal: Journal, caller: str) -> bool:
