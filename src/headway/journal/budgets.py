@@ -109,10 +109,6 @@ def release(db: Connection, reservation: int) -> None:
     db.execute("DELETE FROM reservations WHERE id = ?", (reservation,))
 
 
-def is_reserved(db: Connection, reservation: int) -> bool:
-    return db.execute("SELECT 1 FROM reservations WHERE id = ?", (reservation,)).fetchone() is not None
-
-
 def held(db: Connection, task_id: str | None, caller: str, now: float) -> Held:
     """What is reserved for a task, or for the whole machine if that is None."""
     amount, calls, own_calls = db.execute(

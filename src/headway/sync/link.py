@@ -39,21 +39,14 @@ class Link:
         self._batch_size = MOST_EVENTS
         self._failures = 0
         self._poll_at = 0.0
-        self._is_caught_up = False
-
-    def exchange(self) -> bool:
-        """Upload what is unsent, then apply what the service asks. Returns whether nothing is left to send."""
-        while not self.step(must_poll=True):
-            pass
-        return self._is_caught_up
 
     def run_until(self, stop: threading.Event) -> None:
         while not stop.wait(self.step()):
             pass
 
-    def step(self, must_poll: bool = False) -> float:
+    def step(self) -> float:
         """One upload, and a poll if it is due, so that no backlog holds up a pause. Returns the seconds to rest."""
-        self._is_caught_up, has_more, trouble = False, False, None
+        has_more, trouble = False, None
         try:
             try:
                 self._settle()
@@ -62,7 +55,7 @@ class Link:
                 if not error.status or error.retry_after:
                     raise
                 trouble = error  # the service is there, so its commands may still get through
-            if must_poll or time.monotonic() >= self._poll_at:
+            if time.monotonic() >= self._poll_at:
                 has_more |= self._poll()
             if trouble:
                 raise trouble
@@ -111,7 +104,6 @@ class Link:
                     count = destinations.progress(db, self._id).rejected + len(rejections)
                     destinations.advance(db, self._id, rejected=count, rejection=preview(rejections[-1], 300))
         self._batch_size = min(self._batch_size * 2, MOST_EVENTS)
-        self._is_caught_up = batch.is_last
         return not batch.is_last
 
     def _send(self, journal_id: str, batch: Batch) -> list[str]:
@@ -159,7 +151,7 @@ class Link:
 
     def _failed(self, error: ServiceError | JournalError) -> float:
         self._failures += 1
-        self._is_caught_up, self._poll_at, self.problem = False, 0.0, str(error)
+        self._poll_at, self.problem = 0.0, str(error)
         rest = _QUICK_RETRY_SECONDS if self._failures <= _QUICK_TRIES else _SLOW_RETRY_SECONDS
         if isinstance(error, ServiceError):
             rest = max(_SLOW_RETRY_SECONDS if error.is_refusal else rest, error.retry_after)

@@ -125,7 +125,7 @@ def test_a_resume_clears_the_strongest_finding_even_if_that_arrives_later(agent)
 def test_runs_that_need_a_person_come_first(agent, workspace):
     rows = [run_row("paused", state="paused"), run_row("asking"), run_row("flagged"), run_row("calm")]
     upload(agent, runs=rows, findings=[finding(1, [], run="flagged")], overrides=[override(run="asking")])
-    assert [run.uid for run in workspace.runs.order_by(*Run.NEEDIEST_FIRST)] == [row["id"] for row in rows]
+    assert [run.uid for run in workspace.runs.order_by("-attention", "-last_at", "-id")] == [row["id"] for row in rows]
 
 
 def test_the_sparkline_stays_small_and_whole(agent):

@@ -19,6 +19,16 @@ from headway.sync.link import Destination, Link
 OWNER = "owner@example.com"
 
 
+def exchange(link):
+    """Upload what is unsent, then apply what the service asks. Returns whether nothing is left to send."""
+    rest = 0
+    while not rest:
+        link._poll_at = 0.0
+        rest = link.step()
+    with link._journal.reading() as db:
+        return not link.problem and not link._outbox.next(db, 1).size
+
+
 @pytest.fixture
 def destination(wire, operator):
     return Destination(wire.url, operator.secret, share_previews=True)
@@ -49,14 +59,14 @@ def test_runs_arrive_once_with_their_children_and_findings(start, link, wire, ar
         for edit in range(5):
             run.report_tests(["a", "b"], ["a"], rev=edit)
     wire.trouble = "answer lost"
-    assert not link.exchange()
+    assert not exchange(link)
     wire.trouble = None
-    assert link.exchange()
+    assert exchange(link)
     row = arrived(run)
     assert (row.state, row.halted_for, row.steps, row.finding.rule) == ("paused", "no_progress", 5, "no_progress")
     assert (arrived(child).parent, arrived(child).steps) == (row, 1)
     wire.seen.clear()
-    assert link.exchange()
+    assert exchange(link)
     assert [seen.verb for seen in wire.seen] == ["poll"]
 
 
@@ -78,12 +88,12 @@ def test_a_command_is_applied_once_though_its_acknowledgement_is_lost(start, cli
     run.record_model_call("gpt-5.4", 1, 1)
     with pytest.raises(SupervisorPaused):
         run.check()
-    link.exchange()
+    exchange(link)
     control.resume(arrived(run), OWNER, "One more", add_calls=1)
     wire.trouble = lambda seen: "dead" if seen.body.get("acks") else None
-    assert not link.exchange()
+    assert not exchange(link)
     wire.trouble = None
-    assert Link(client._journal, destination).exchange()
+    assert exchange(Link(client._journal, destination))
     assert [command.state for command in arrived(run).commands.all()] == ["applied", "applied"]
     assert "One more" in run.check().nudge
     run.record_model_call("gpt-5.4", 1, 1)
@@ -93,9 +103,9 @@ def test_a_command_is_applied_once_though_its_acknowledgement_is_lost(start, cli
 
 def test_a_command_that_comes_too_late_is_refused(start, link, arrived):
     with start() as run:
-        link.exchange()
+        exchange(link)
     command = control.pause(arrived(run), OWNER)
-    link.exchange()
+    exchange(link)
     command.refresh_from_db()
     assert (command.state, command.detail) == ("refused", f"run {run.run_id} has already ended: it is completed")
 
@@ -104,11 +114,11 @@ def test_a_grant_permits_the_call_once(start, link, arrived, isolated):
     run = start()
     with pytest.raises(SupervisorBlocked):
         run.guard("git push --force origin main")
-    link.exchange()
+    exchange(link)
     request = arrived(run).overrides.get()
     assert (request.rule, request.preview) == ("git-force-push", "git push --force origin main")
     control.grant_override(request, OWNER)
-    link.exchange()
+    exchange(link)
     run.guard("git push --force origin main")
     with pytest.raises(SupervisorBlocked):
         run.guard("git push --force origin main")
@@ -122,29 +132,29 @@ def test_a_policy_lies_under_local_settings_and_cannot_reach_into_the_machine(st
     unsafe |= {"share_previews": True, "url": "http://127.0.0.1:1", "newer": 1, "fail_mode": "sideways"}
     workspace.policy, workspace.policy_version = safe | unsafe, 7
     workspace.save()
-    link.exchange()
+    exchange(link)
     soon()
     policy = run._supervisor.policy
     assert (policy.mode, policy.rules["same_error"].pause_after, policy.fail_mode) == ("enforce", 20, "open")
     assert (policy.guard, policy.notify) == (GuardSettings(protected_files=("prod.db",)), NotifySettings(False))
     assert (policy.audit.path, policy.share_previews) == (".supervisor/audit.log", False)
     set_policy(workspace, {}, OWNER)
-    link.exchange()
+    exchange(link)
     assert start()._supervisor.policy.mode == "observe"
 
 
 def test_nothing_local_raises_a_workspaces_budget(start, client, link, workspace, arrived):
     set_policy(workspace, {"budget_usd": 1}, OWNER)
-    link.exchange()
+    exchange(link)
     run = start(budget_usd=50, policy={"budget_usd": 50})
     run.record_model_call("gpt-5.4", 1, 1, cost_usd=1.5)
     with pytest.raises(InputError, match="the workspace sets this limit"):
         client.resume(run.run_id, add_budget_usd=5)
     with pytest.raises(SupervisorPaused, match=r"budget of \$1\.00"):
         run.check()
-    link.exchange()
+    exchange(link)
     control.resume(arrived(run), OWNER, add_usd=1)
-    link.exchange()
+    exchange(link)
     run.check()
     lower = start(budget_usd=0.1)
     lower.record_model_call("gpt-5.4", 1, 1, cost_usd=0.2)
@@ -157,7 +167,7 @@ def test_a_machine_that_joins_a_task_late_gets_what_was_added(start, link, arriv
     upload(agent, runs=[row])
     control.resume(arrived("first"), OWNER, add_calls=2)
     run = start(key="night", max_calls=1)
-    link.exchange()
+    exchange(link)
     for _ in range(3):
         run.check()
         run.record_model_call("gpt-5.4", 1, 1)
@@ -174,7 +184,7 @@ def test_rejected_events_block_nothing(start, client, link, wire, arrived, progr
         db.execute("UPDATE events SET record = 'damaged' WHERE seq = 4")
     # As a proxy in front of the service may refuse one request whole.
     wire.trouble = lambda seen: (413, {}, b"") if "echo 5" in seen.text else None
-    assert link.exchange()
+    assert exchange(link)
     assert sorted(arrived(run).events.values_list("seq", flat=True)) == [1, 2, 5, 6, 8, 9, 10]
     assert progress().rejected == 3
 
@@ -183,17 +193,17 @@ def test_rejected_events_block_nothing(start, client, link, wire, arrived, progr
 def test_no_event_is_given_up_to_a_server_that_takes_nothing(start, link, wire, arrived, answer):
     work(run := start(), 3)
     wire.trouble = answer
-    assert not link.exchange()
+    assert not exchange(link)
     assert wire.url in link.problem
     wire.trouble = None
-    assert link.exchange()
+    assert exchange(link)
     assert arrived(run).steps == 3
 
 
 def test_a_redirect_is_not_followed(start, link, wire):
     start()
     wire.trouble = (302, {"Location": f"{wire.url}/elsewhere"}, b"")
-    assert not link.exchange()
+    assert not exchange(link)
     assert "redirects are not followed" in link.problem
     assert {seen.verb for seen in wire.seen} == {"upload", "poll"}
 
@@ -203,7 +213,7 @@ def test_a_backlog_drains_through_the_rate_limit(start, client, link, wire, arri
     with client._journal.writing() as db:
         query = "INSERT INTO events (run_id, cost_before, record) VALUES (?, 0, ?)"
         db.executemany(query, [(run.run_id, json.dumps({"type": "input", "at": time.time()}))] * 99_998)
-    assert not link.exchange()
+    assert not exchange(link)
     assert 50_000 < progress().event < 100_000
     retry_after = progress().upload_at - time.time()
     assert 0 < retry_after <= 60
@@ -211,11 +221,11 @@ def test_a_backlog_drains_through_the_rate_limit(start, client, link, wire, arri
     wire.seen.clear()
     control.pause(arrived(run), OWNER)
     clock(retry_after - 0.5)
-    assert not link.exchange()
+    assert not exchange(link)
     assert {seen.verb for seen in wire.seen} == {"poll"}
     assert run._supervisor.state().halted
 
     RateCounter.objects.all().delete()  # the service's own minute is over
     clock(1)
-    assert link.exchange()
+    assert exchange(link)
     assert arrived(run).events.count() == 100_001  # with the pause

@@ -124,8 +124,6 @@ class Run(models.Model):
     open_overrides = models.IntegerField(default=0)
     attention = models.SmallIntegerField(default=CALM)
 
-    NEEDIEST_FIRST = ("-attention", "-last_at", "-id")
-
     class Meta:
         constraints = (
             models.UniqueConstraint(fields=("workspace", "uid"), name="one_run"),
