@@ -39,9 +39,9 @@ class World:
     def told(self):
         return [json.loads(line) for line in self.inbox.read_text().splitlines()] if self.inbox.exists() else []
 
-    def find(self, run_id, rule="no_progress", action="pause", enforced=False, age=0, title="Task", **params):
+    def find(self, run_id, rule="no_progress", action="pause", enforced=False, age=0, title="Task", agent="", **params):
         setup = Setup(settings=self.settings)
-        setup.supervisor(setup.create_task(title), run_id).start()
+        setup.supervisor(setup.create_task(title), run_id, agent=agent).start()
         with self.journal.writing() as db:
             log.add_finding(db, run_id, Finding(rule, action, 1, (), params, enforced, at=time.time() - age))
 
@@ -92,6 +92,15 @@ def test_a_pause_reaches_the_command_after_the_agent_has_gone(world, monkeypatch
     assert "HEADWAY_EVENT=paused" in variables
     assert "made-up" not in variables
     assert not (isolated / "home" / "imported").exists()
+
+
+def test_a_watched_command_that_may_have_ended_is_not_offered_a_resume(elected):
+    elected.find("watched", enforced=True, agent="watch")
+    elected.find("own", enforced=True, agent="sdk")
+    assert [(told["event"], told["text"].splitlines()[-1]) for told in elected.tell()] == [
+        ("paused", "headway show watched"),
+        ("paused", "headway resume own"),
+    ]
 
 
 def test_a_finding_in_an_sdk_run_is_told_while_it_goes_on(world, start):

@@ -99,13 +99,19 @@ def _same_error(finding: Finding, evidence: Sequence[Event]) -> str:
     if finding.params.get("pattern") == "edit":
         return _with(f"{count} edits to one file did not apply, and none in between did", last.preview)
     if finding.params.get("pattern") == "check":
-        detail = f"{shorten(last.preview or last.tool, 60)} → {last.error}" if last.error else last.tool
+        if not last.error:
+            tool = f" with {last.tool}" if last.tool else ""
+            return f"A check was run{tool} after each of {count} edits, and failed as it had before"
+        detail = f"{shorten(last.preview or last.tool, 60)} → {last.error}"
         return _with(f"A check was run after each of {count} edits, and failed as it had before", detail)
     if last.tests is not None and not last.tool:
         return _with(f"The same tests were reported failing {count} times", test_names(last.tests.failing))
     if last.denied:
         return _with(f"{count} calls were refused for the same reason", last.error)
-    return _with(f"The same error came back {count} times", last.error or call_text(last))
+    sentence = f"The same error came back {count} times"
+    if last.error or last.preview:
+        return _with(sentence, last.error or call_text(last))
+    return f"{sentence}, from {last.tool}" if last.tool else sentence
 
 
 def _cyclic_loop(finding: Finding, evidence: Sequence[Event]) -> str:

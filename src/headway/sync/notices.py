@@ -48,7 +48,8 @@ class Notice(NamedTuple):
 
     @property
     def body(self) -> str:
-        verb = "resume" if self.event == PAUSED else "show"
+        # Unless it was told to freeze it, `headway watch` has ended its command, and a resume would not restart that.
+        verb = "resume" if self.event == PAUSED and self.run.agent != "watch" else "show"
         command = f"headway {verb} {'-- ' * self.run.id.startswith('-')}{shlex.quote(printable(self.run.id))}"
         return f"{shorten(printable(self.run.title), 80)}\n{self.reason}\n{command}"
 
