@@ -1,6 +1,7 @@
 """Makes an agent's text safe to keep and to show: short, on one line, without secrets or control codes."""
 
 import re
+from functools import lru_cache
 
 PREVIEW_LENGTH = 160
 # Secrets are looked for in this much more than is kept, so that the cut never hides one from its pattern.
@@ -39,6 +40,7 @@ _SECRETS = (
 )
 
 
+@lru_cache(maxsize=16)  # a tool's name and a run's id come again on every call
 def redact(text: str) -> str:
     """Mask the secrets that have a known shape or stand after a telling name."""
     lowered = text.lower()

@@ -105,6 +105,8 @@ class Journal:
         try:
             db.execute("PRAGMA synchronous = NORMAL")
             if self.path:
+                # A commit writes whole pages, and rows are small. This acts only on a new file.
+                db.execute("PRAGMA page_size = 2048")
                 _use_write_ahead_log(db, self._lock_wait)
             migrate(db)
         except BaseException:

@@ -15,16 +15,17 @@ _SOURCE = r"\.(?:md|rst|adoc|html|py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|sh|ya?
 class Command:
     def __init__(self, text: str) -> None:
         self._steps = _split(text[:_MAX_COMMAND])
+        self._programs = [[_program(word) for word in words] for words in self._steps]
 
     def names(self, *programs: str) -> bool:
-        return any(_program(word) in programs for words in self._steps for word in words)
+        return any(name in programs for names in self._programs for name in names)
 
     def arguments(self, *programs: str) -> list[str]:
         """The words given to a runner, so that `set -x` or `tail -f` is never taken for one of its options."""
         found: list[str] = []
         for wanted in (programs, _WRAPPERS):
-            for words in self._steps:
-                start = next((i for i, word in enumerate(words) if _program(word) in wanted), len(words))
+            for words, names in zip(self._steps, self._programs, strict=True):
+                start = next((i for i, name in enumerate(names) if name in wanted), len(words))
                 found += words[start + 1 :]
             if self.names(*wanted):
                 break

@@ -26,9 +26,8 @@ _MARKERS = {
     "phpunit": (", Assertions: ", "OK ("),
     "dotnet": ("- Failed: ", "Test summary: "),
 }
-# The totals of both end in a duration, after too many different words to list.
+# The totals of pytest and unittest end in a duration, after too many different words to list.
 _DURATION = r" in \d+\.\d+ ?s"
-_TIMED = ("pytest", "unittest")
 
 # What tools that run several packages or containers at once put before each line.
 _PREFIX = (
@@ -67,7 +66,9 @@ def read_console(output: str, command: str = "", exit_code: int | None = None) -
 
 
 def _marked_readers(text: str) -> list[str]:
-    readers = list(_TIMED) if re.search(_DURATION, text) else []
+    readers = []
+    if re.search(_DURATION, text):
+        readers = ["pytest", "unittest"] if "Ran " in text else ["pytest"]
     for reader, markers in _MARKERS.items():
         for marker in markers:
             if marker in text:
