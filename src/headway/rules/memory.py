@@ -10,7 +10,7 @@ _Value = TypeVar("_Value")
 
 def extend(evidence: list[int], *seqs: int) -> list[int]:
     """The evidence with more steps, within its bound."""
-    longer = evidence + [seq for seq in seqs if seq not in evidence[-2:]]
+    longer = evidence + [seq for seq in dict.fromkeys(seqs) if seq not in evidence[-2:]]
     return longer if len(longer) <= MAX_EVIDENCE else longer[:1] + longer[1 - MAX_EVIDENCE :]
 
 

@@ -34,6 +34,7 @@ class Work:
         self.last_change_call = ""
         self.last_attempt = 0  # seq of the last call that set out to change something, even if only as before
         self.rev = ""
+        self.unrevised_edit = 0  # seq of an edit since which nothing was run and no revision was given
         self.seen: dict[str, int] = {}
 
         self.old_failures: dict[str, int] = {}  # those seen before the first change
@@ -64,7 +65,11 @@ class Work:
         # To stash or revert, as one does to see whether a failure is old, is no attempt at mending it.
         is_attempt = event.kind != BOOKKEEPING and not (event.undoes and event.kind != RUN)
         if self.changed and is_attempt:
-            self.changes, self.last_change = self.changes + 1, event.seq
+            self.changes += 1
+            # A new revision shows only afterwards. The evidence is the edit that led to it, if that was seen.
+            self.last_change = event.seq if event.changes else self.unrevised_edit or event.seq
+        if event.changes or event.rev or event.kind == RUN:
+            self.unrevised_edit = event.seq if event.changes else 0
         if (self.changed or event.changes) and is_attempt:
             self.last_attempt = event.seq
         self.is_news = self._is_news(event)
