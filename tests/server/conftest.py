@@ -76,13 +76,23 @@ def empty_database_url(tmp_path):
 
 @pytest.fixture(autouse=True)
 def database(database_url, monkeypatch):
-    from django.db import connection, transaction
+    from django.db import DatabaseError, connection, transaction
+
+    def is_emptied():
+        # A service may still be writing for an agent of this test, and Postgres may then choose us to give way.
+        try:
+            with transaction.atomic(), connection.cursor() as cursor:
+                if _POSTGRES:
+                    cursor.execute("SELECT 1 FROM accounts_workspace FOR UPDATE")
+                for table in connection.introspection.django_table_names(only_existing=True):
+                    cursor.execute(f'DELETE FROM "{table}"')
+        except DatabaseError:
+            return False
+        return True
 
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright keeps an event loop in the test's thread
     yield
-    with transaction.atomic(), connection.cursor() as cursor:
-        for table in connection.introspection.django_table_names(only_existing=True):
-            cursor.execute(f'DELETE FROM "{table}"')
+    wait_for(is_emptied, 30)
 
 
 @pytest.fixture
