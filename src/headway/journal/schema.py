@@ -126,9 +126,12 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             sent INTEGER
         ) WITHOUT ROWID""",
         """CREATE TABLE grants (
-            code TEXT PRIMARY KEY,
+            -- A row is replaced at each refusal and grant, so that a destination's cursor finds what has changed.
+            id INTEGER PRIMARY KEY AUTOINCREMENT,
+            code TEXT NOT NULL UNIQUE,
             run_id TEXT NOT NULL,
-            call TEXT NOT NULL UNIQUE,
+            -- NULL once the grant has been used.
+            call TEXT UNIQUE,
             rule TEXT NOT NULL,
             preview TEXT NOT NULL,
             refused_at REAL NOT NULL,
