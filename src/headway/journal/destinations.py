@@ -16,6 +16,7 @@ _ALL = float("inf")
 class Progress(NamedTuple):
     event: int = 0  # the last seq that has been dealt with
     finding: int = 0
+    override: int = 0
     command: int = 0
     acks: Sequence[dict[str, Any]] = ()  # not yet delivered
     policy_version: int = 0
@@ -55,8 +56,10 @@ def has_unsent(db: Connection, destination: str, up_to_seq: float = _ALL, up_to_
             WHERE seq > ?2 AND seq <= ?4 AND destination = ?1
         UNION ALL SELECT 1 FROM findings CROSS JOIN runs ON runs.id = run_id
             WHERE findings.id > ?3 AND at <= ?5 AND destination = ?1
+        UNION ALL SELECT 1 FROM grants CROSS JOIN runs ON runs.id = run_id
+            WHERE grants.id > ?6 AND refused_at <= ?5 AND destination = ?1
         UNION ALL SELECT 1 FROM shared_calls WHERE sent IS NOT NULL AND at <= ?5 AND destination = ?1 LIMIT 1"""
-    values = destination, done.event, done.finding, up_to_seq, up_to_time
+    values = destination, done.event, done.finding, up_to_seq, up_to_time, done.override
     return bool(done.acks or db.execute(query, values).fetchone())
 
 

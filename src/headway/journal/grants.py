@@ -10,6 +10,7 @@ from headway.journal import trail
 # No 0, 1, i, l or o, which people misread.
 _ALPHABET = "23456789abcdefghjkmnpqrstuvwxyz"
 _CODE_LIFE = 7 * 24 * 60 * 60
+_COLUMNS = "code, run_id, call, rule, preview, refused_at, granted_until"
 GRANT_MINUTES = 15
 
 
@@ -23,19 +24,18 @@ class Grant(NamedTuple):
 def offer(db: Connection, run_id: str, call: str, rule: str, preview: str, now: float) -> str:
     """The code for a refused call. `call` is its fingerprint; the same call keeps its code until that is used."""
     db.execute("DELETE FROM grants WHERE refused_at < ? AND granted_until < ?", (now - _CODE_LIFE, now))
-    code = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(7))
+    earlier = db.execute("SELECT code FROM grants WHERE call = ?", (call,)).fetchone()
+    code = earlier[0] if earlier else "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(7))
     db.execute(
-        """INSERT INTO grants (code, run_id, call, rule, preview, refused_at) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-        ON CONFLICT (call) DO UPDATE SET run_id = ?2, refused_at = ?6""",
-        (code, run_id, call, rule, preview, now),
+        f"REPLACE INTO grants ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, 0)", (code, run_id, call, rule, preview, now)
     )
-    return str(db.execute("SELECT code FROM grants WHERE call = ?", (call,)).fetchone()[0])
+    return str(code)
 
 
-def latest(db: Connection, run_id: str | None = None) -> list[Grant]:
+def latest(db: Connection) -> list[Grant]:
     """Refused calls that could be permitted, newest first."""
-    query = f"SELECT {', '.join(Grant._fields)} FROM grants WHERE coalesce(?, run_id) = run_id ORDER BY refused_at DESC"
-    return [Grant(*row) for row in db.execute(query, (run_id,))]
+    query = f"SELECT {', '.join(Grant._fields)} FROM grants WHERE call IS NOT NULL ORDER BY refused_at DESC"
+    return [Grant(*row) for row in db.execute(query)]
 
 
 def grant(db: Connection, code: str, minutes: float, now: float, note: str = "") -> Grant:
@@ -43,7 +43,11 @@ def grant(db: Connection, code: str, minutes: float, now: float, note: str = "")
     found = next((each for each in latest(db) if each.code == code), None)
     if found is None:
         raise InputError(f"no refused call has the code {code!r}; a code works once, and lasts a week")
-    db.execute("UPDATE grants SET granted_until = ? WHERE code = ?", (now + minutes * 60, code))
+    db.execute(
+        f"""REPLACE INTO grants ({_COLUMNS})
+        SELECT code, run_id, call, rule, preview, refused_at, ? FROM grants WHERE code = ?""",
+        (now + minutes * 60, code),
+    )
     trail.note_for(db, found.run_id, "OVERRIDE", f"granted {code} ({note or found.rule}): {found.preview}", now)
     return found
 
@@ -53,5 +57,5 @@ def use(db: Connection, call: str, now: float) -> str | None:
     row = db.execute("SELECT code FROM grants WHERE call = ? AND granted_until > ?", (call, now)).fetchone()
     if row is None:
         return None
-    db.execute("DELETE FROM grants WHERE call = ?", (call,))
+    db.execute("UPDATE grants SET call = NULL WHERE call = ?", (call,))  # a service may have yet to hear of it
     return str(row[0])

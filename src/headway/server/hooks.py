@@ -2,9 +2,9 @@
 
 from django.dispatch import Signal
 
-# Sent once for each new `runs.Finding`, and each time a `runs.OverrideRequest` starts to wait, with `sender` its class
-# and `instance` the row. Receivers run in the transaction that stores it, after the events that came with it, so what
-# they store is kept or lost with it. They hold the workspace's lock, and must not use the network.
+# Sent once for each new `runs.Finding`, with `sender` its class and `instance` the row. Receivers run in the
+# transaction that stores it, after the events that came with it, so what they store is kept or lost with it. They hold
+# the workspace's lock, and must not use the network.
 stored = Signal()
 
 # Sent in each process of `headway serve` before it takes requests: the place to start a background thread.

@@ -14,8 +14,8 @@ from headway.sync import outgoing
 from headway.sync.outgoing import Item, Privacy
 
 MOST_EVENTS = 1_000
-# Of findings, of changed runs, and of the runs and the refusals among the events. The service takes 500 in a list.
-_MOST_OTHERS = 150
+# Of findings, of overrides, of changed runs, and of the runs among the events. The service takes 500 in a list.
+_MOST_OTHERS = 120
 # Under the megabyte that reverse proxies commonly allow.
 _MOST_BYTES = 700_000
 _RUN_COLUMNS = (
@@ -57,11 +57,17 @@ class Outbox:
         done, most_others = destinations.progress(db, self._destination.id), min(most, _MOST_OTHERS)
         events, event_cursor, is_last = self._events(db, done.event, most)
         findings: list[Item] = []
-        finding_cursor = done.finding
+        overrides: list[Item] = []
+        cursor = {"event": event_cursor}
         if is_last:
-            findings, finding_cursor, is_last = self._findings(db, done.finding, most_others)
+            findings, cursor["finding"], is_last = self._after(db, "findings", done.finding, most_others)
+        if is_last:
+            overrides, cursor["override"], is_last = self._after(db, "grants", done.override, most_others)
+        for row in findings:
+            row.update(evidence=json.loads(row["evidence"]), params=json.loads(row["params"]))
         changed = self._changed_runs(db)
-        wanted = {*(run_id for _, run_id, _ in events), *(row["run_id"] for row in findings), *changed[:most_others]}
+        wanted = {*(run_id for _, run_id, _ in events), *(row["run_id"] for row in findings + overrides)}
+        wanted.update(changed[:most_others])
         query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE id IN ({', '.join('?' * len(wanted))}) ORDER BY rowid"
         rows = {row["id"]: row for row in _rows(db, query, *wanted)}
 
@@ -74,8 +80,7 @@ class Outbox:
             lists["runs"].append(outgoing.run(row, settings, task, privacy[run_id]))
         lists["events"] = [outgoing.event(run_id, seq, record, privacy[run_id]) for seq, run_id, record in events]
         lists["findings"] = [outgoing.finding(row) for row in findings]
-        lists["overrides"] = [outgoing.override(row, privacy[row["run_id"]]) for row in _overrides(db, events)]
-        cursor = {"event": event_cursor, "finding": finding_cursor}
+        lists["overrides"] = [outgoing.override(row, privacy[row["run_id"]]) for row in overrides]
         moved = {name: value for name, value in cursor.items() if value != getattr(done, name)}
         return Batch(lists, moved, rows, is_last and len(changed) <= most_others)
 
@@ -85,25 +90,23 @@ class Outbox:
             WHERE seq > ? AND {self._is_ours} ORDER BY seq LIMIT ?"""
         events: list[tuple[int, str, Item]] = []
         run_ids: set[str] = set()
-        size = refusals = 0
+        size = 0
         for seq, run_id, text in db.execute(query, (after, most + 1)).fetchall():
-            if len(events) == most or size >= _MOST_BYTES or max(len(run_ids), refusals) == _MOST_OTHERS:
+            if len(events) == most or size >= _MOST_BYTES or len(run_ids) == _MOST_OTHERS:
                 return events, events[-1][0], False
-            record = _record(text)
-            events.append((seq, run_id, record))
+            events.append((seq, run_id, _record(text)))
             run_ids.add(run_id)
-            size, refusals = size + len(text) + len(run_id), refusals + bool(record.get("denied"))
+            size += len(text) + len(run_id)
         return events, max(after, destinations.last_seq(db)), True
 
-    def _findings(self, db: Connection, after: int, most: int) -> tuple[list[Item], int, bool]:
-        query = f"""SELECT findings.* FROM findings CROSS JOIN runs ON runs.id = run_id
-            WHERE findings.id > ? AND {self._is_ours} ORDER BY findings.id LIMIT ?"""
+    def _after(self, db: Connection, table: str, after: int, most: int) -> tuple[list[Item], int, bool]:
+        """The same for a table whose rows are numbered by `id`."""
+        query = f"""SELECT {table}.* FROM {table} CROSS JOIN runs ON runs.id = run_id
+            WHERE {table}.id > ? AND {self._is_ours} ORDER BY {table}.id LIMIT ?"""
         rows = _rows(db, query, after, most + 1)
-        for row in rows:
-            row.update(evidence=json.loads(row["evidence"]), params=json.loads(row["params"]))
         if len(rows) > most:
             return rows[:most], rows[most - 1]["id"], False
-        return rows, max(after, db.execute("SELECT max(id) FROM findings").fetchone()[0] or 0), True
+        return rows, max(after, db.execute(f"SELECT max(id) FROM {table}").fetchone()[0] or 0), True
 
     def _changed_runs(self, db: Connection) -> list[str]:
         query = f"SELECT {_RUN_COLUMNS} FROM runs WHERE state IN ('running', 'paused') AND {self._is_ours}"
@@ -128,14 +131,6 @@ def _record(text: str) -> Item:
         return dict(json.loads(text))
     except (ValueError, TypeError):
         return {}
-
-
-def _overrides(db: Connection, events: list[tuple[int, str, Item]]) -> list[Item]:
-    """A code is offered just before its refusal is recorded, so it travels with that event and needs no cursor."""
-    query = """SELECT * FROM grants WHERE run_id = ?1
-        AND refused_at = (SELECT max(refused_at) FROM grants WHERE run_id = ?1 AND refused_at <= ?2)"""
-    refusals = [(run_id, record.get("at", 0)) for _, run_id, record in events if record.get("denied")]
-    return list({row["code"]: row for refusal in refusals for row in _rows(db, query, *refusal)}.values())
 
 
 def _rows(db: Connection, query: str, *values: Any) -> list[Item]:

@@ -88,7 +88,8 @@ def finding(row: Item) -> Item:
 
 def override(row: Item, privacy: Privacy) -> Item:
     shown = row["preview"] if privacy.shows_text else ""
-    return {"run": row["run_id"], "code": row["code"], "rule": row["rule"], "preview": shown, "at": row["refused_at"]}
+    details = {"preview": shown, "at": row["refused_at"], "granted": bool(row["granted_until"])}
+    return {"run": row["run_id"], "code": row["code"], "rule": row["rule"]} | details
 
 
 def _storable(text: str) -> str:

@@ -78,8 +78,8 @@ class Machine:
         finding |= {"evidence": [], "params": {"used": 5, "limit": 5}, "enforced": True, "spent": 0, "at": time.time()}
         self.upload(findings=[finding | fields])
 
-    def ask(self, code, run="r1"):
-        self.upload(overrides=[{"run": run, "code": code, "rule": "git-force-push", "at": time.time()}])
+    def ask(self, code, run="r1", **fields):
+        self.upload(overrides=[{"run": run, "code": code, "rule": "git-force-push", "at": time.time()} | fields])
 
 
 @pytest.fixture

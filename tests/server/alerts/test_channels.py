@@ -1,9 +1,12 @@
+import time
+
 import pytest
 
 from headway.core.errors import InputError
 from headway.server.alerts.channels import slack as slack_channel
 from headway.server.alerts.delivery import send_due
 from headway.server.alerts.models import Alert
+from headway.server.alerts.overrides import review_refusals
 from headway.server.runs.models import Run
 from headway.server.startup import free_port
 
@@ -86,6 +89,7 @@ def test_an_agents_text_stays_text(machine, to_slack, to_mail, slack, mailbox, w
 
 def test_the_longest_text_fits_slacks_limit(machine, to_slack, slack):
     machine.run(title="&" * 2_000)
-    machine.upload(overrides=[{"run": "r1", "code": "a", "rule": "sudo", "preview": "&" * 2_000, "at": 1}])
+    machine.ask("a", preview="&" * 2_000)
+    review_refusals(time.time() + 60)
     send_due(gather=False)
     assert 2_000 < len(slack.messages[0]["blocks"][0]["text"]["text"]) <= 3_000

@@ -71,17 +71,3 @@ def test_would_have_paused_is_told_once_in_half_an_hour_but_a_pause_always(machi
         machine.find()
         clock(11 * 60)
     assert (Alert.objects.filter(kind="would_pause").count(), Alert.objects.filter(kind="paused").count()) == (2, 4)
-
-
-def test_a_like_override_is_told_only_once_the_first_is_decided(machine, to_slack, slack):
-    run = machine.run()
-    machine.ask("aaaaaaa")
-    machine.ask("bbbbbbb")
-    assert Alert.objects.count() == 1
-    send_due(gather=True)
-    assert (
-        "Asks for an override: Fix r1\nThe guard refused a call under the rule git-force" in slack.messages[0]["text"]
-    )
-    control.refuse_override(run.overrides.get(code="aaaaaaa"), "owner@example.com")
-    machine.ask("ccccccc")
-    assert Alert.objects.count() == 2

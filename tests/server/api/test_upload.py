@@ -168,7 +168,8 @@ def test_the_hook_shares_the_transaction_and_fires_once(agent):
         upload(agent, **batch)
     finally:
         hooks.stored.disconnect(receive)
-    assert heard == [Finding, Finding, OverrideRequest]
+    assert heard == [Finding, Finding]
+    assert OverrideRequest.objects.count() == 1
 
 
 def test_past_the_rate_limit_nothing_is_stored_until_the_minute_ends(agent, configure, monkeypatch):

@@ -7,16 +7,16 @@ from sync_items import finding, override, tool
 DAY = 86_400
 
 
-def add_refusal(agent, later=(), findings=(), age=0):
+def add_refusal(agent, later=(), findings=(), age=0, busy_for=0, **row):
     """`later` has the fields of each call after the refused one."""
     at = time.time() - age
-    calls = [{"call": "push", "denied": True}, *later]
+    calls = [{"call": "push", "denied": True, "turn": 1}, *later]
     events = [tool(seq, at=at + seq / 1_000, **fields) for seq, fields in enumerate(calls, 1)]
-    return add_run(agent, "r", events, findings, [override(at=at)], started_at=at, last_at=at)
+    return add_run(agent, "r", events, findings, [override(at=at)], started_at=at, last_at=at + busy_for, **row)
 
 
 def others(count):
-    return [{"call": f"other {number}"} for number in range(count)]
+    return [{"call": f"other {number}", "kind": "read"} for number in range(count)]
 
 
 def shown(web, run):
@@ -30,30 +30,43 @@ def shown(web, run):
 
 @pytest.mark.parametrize(
     "given",
-    [{}, {"later": others(4)}, {"later": [{"call": "push", "denied": True}] * 6}, {"age": DAY / 2}],
-    ids=["at once", "a few calls on", "still trying", "overnight"],
+    [
+        pytest.param({}, id="at once"),
+        pytest.param({"later": others(4)}, id="it looked around"),
+        pytest.param({"later": [{"kind": "run", "failure": "bad"}]}, id="another way failed"),
+        pytest.param({"later": [{"kind": "run", "turn": 1}]}, id="a call of the same turn"),
+        pytest.param({"later": [{"kind": "run", "seconds": 9}]}, id="a call that had begun before"),
+        pytest.param({"later": [{"call": "push", "denied": True}] * 6}, id="still trying"),
+        pytest.param({"age": 60, "busy_for": 5, "waiting": True}, id="it waits for its user"),
+        pytest.param({"age": DAY / 2}, id="overnight"),
+    ],
 )
 def test_a_refusal_needs_a_person_while_the_agent_may_be_waiting(web, agent, given):
     assert shown(web, add_refusal(agent, **given)) == ("Needs approval", "1 run needs you")
 
 
 @pytest.mark.parametrize(
-    ("given", "badge", "place"),
+    ("given", "badge"),
     [
-        ({"later": others(5)}, "Running", "controls"),
-        ({"later": others(100)}, "Running", "controls"),
-        ({"age": DAY + 60}, "Idle", "blocked"),
+        ({"later": [{"kind": "run"}], "waiting": True}, "Running"),
+        ({"later": [{"kind": "edit"}]}, "Running"),
+        ({"later": [{"kind": "run", "failure": "bad", "tests": {"failed": 1}}]}, "Running"),
+        ({"age": 60, "busy_for": 5}, "Running"),
+        ({"later": others(5)}, "Running"),
+        ({"later": others(100)}, "Running"),
+        ({"age": DAY + 60}, "Idle"),
     ],
 )
-def test_a_refusal_that_was_left_behind_needs_nobody_but_can_be_approved(web, agent, given, badge, place):
+def test_a_refusal_that_was_left_behind_needs_nobody_but_can_be_approved(web, agent, given, badge):
     run = add_refusal(agent, **given)
     assert shown(web, run) == (badge, "No run needs you")
     page = read(web.get(f"/runs/{run.pk}"))
-    assert page.text.count("Approve once") == part(page, place).text.count("Approve once") == 1
+    assert page.text.count("Approve once") == part(page, "blocked").text.count("Approve once") == 1
 
 
 def test_a_call_that_was_allowed_on_its_machine_is_not_asked_about(web, agent):
-    run = add_refusal(agent, [{"call": "push"}])
+    run = add_refusal(agent)
+    add_run(agent, "r", overrides=[override(at=run.overrides.get().at, granted=True)], started_at=run.started_at)
     assert shown(web, run) == ("Running", "No run needs you")
     page = read(web.get(f"/runs/{run.pk}"))
     assert "Approve once" not in page.text

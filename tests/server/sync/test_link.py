@@ -8,12 +8,14 @@ import pytest
 from sync_items import run_row, upload
 
 from headway import SupervisorBlocked, SupervisorPaused
+from headway.cli import main
 from headway.core.errors import InputError
 from headway.core.policy import GuardSettings, NotifySettings
 from headway.journal import destinations
 from headway.server.accounts.models import RateCounter
 from headway.server.accounts.policies import set_policy
 from headway.server.runs import control
+from headway.server.runs.models import CALM
 from headway.sync.link import Destination, Link
 
 OWNER = "owner@example.com"
@@ -123,6 +125,34 @@ def test_a_grant_permits_the_call_once(start, link, arrived, isolated):
     with pytest.raises(SupervisorBlocked):
         run.guard("git push --force origin main")
     assert f"(by {OWNER})" in (isolated / "project/.supervisor/audit.log").read_text()
+
+
+@pytest.mark.parametrize("is_online", [True, False])
+def test_a_grant_on_the_machine_reaches_each_run_that_asked(start, link, arrived, is_online):
+    runs = [start(), start()]
+    for run in runs:
+        with pytest.raises(SupervisorBlocked) as refused:
+            run.guard("git push --force origin main")
+        exchange(link)
+    assert main(["allow", refused.value.code]) == 0
+    if not is_online:
+        runs[0].guard("git push --force origin main")
+    assert exchange(link)
+    for run in runs:
+        request = arrived(run, open_overrides=0, attention=CALM).overrides.get()
+        assert (request.state, request.decided_by) == ("granted", "")
+
+
+def test_a_grant_holds_though_another_run_was_refused_the_call_since(start, link, arrived):
+    first, second = start(), start()
+    for run in (first, second):
+        with pytest.raises(SupervisorBlocked):
+            run.guard("git push --force origin main")
+        exchange(link)
+    control.grant_override(arrived(first).overrides.get(), OWNER)
+    exchange(link)
+    first.guard("git push --force origin main")
+    assert (arrived(first).overrides.get().decided_by, arrived(second).overrides.get().state) == (OWNER, "granted")
 
 
 def test_a_policy_lies_under_local_settings_and_cannot_reach_into_the_machine(start, link, workspace, soon):

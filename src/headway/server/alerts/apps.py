@@ -10,9 +10,8 @@ class AlertsConfig(AppConfig):
     def ready(self) -> None:
         from headway.server.accounts.models import Membership
         from headway.server.alerts import outbox, worker
-        from headway.server.runs.models import Finding, OverrideRequest
+        from headway.server.runs.models import Finding
 
         hooks.stored.connect(outbox.on_finding, Finding)
-        hooks.stored.connect(outbox.on_override, OverrideRequest)
         hooks.serving.connect(worker.start)
         pre_delete.connect(outbox.on_member_gone, Membership)

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.urls import reverse
 
-from headway.core.runs import PAUSED
+from headway.core.runs import COMPLETED, FAILED, PAUSED
 from headway.core.text import counted, printable, shorten
 from headway.server.alerts.models import HEADLINES, TEST, Alert
 from headway.server.alerts.outbox import LATE_SECONDS
@@ -69,6 +69,9 @@ def _item(alert: Alert, run: Run, count: int) -> Item:
         sentences.append("The run has been resumed since")
     if alert.override and alert.override.state != WAITING:
         sentences.append(f"The override has been {alert.override.state} since")
+    elif alert.override and run.state in (COMPLETED, FAILED):
+        allow = f"headway allow {shorten(printable(alert.override.code), 20)}"
+        sentences.append(f"The run ended there. To let another run make the call, use `{allow}` on its machine")
     if count > 1:
         sentences.append(f"The run has {counted(count - 1, 'more alert')}")
     title = shorten(printable(run.title or run.uid), 80)

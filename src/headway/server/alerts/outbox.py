@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from django.db.models import F
+
 from headway.core.findings import ALWAYS_TOLD, REPEAT_SECONDS, SILENCE, alert_kind
 from headway.server.accounts.models import Membership
 from headway.server.alerts import silence
@@ -21,8 +23,8 @@ def on_finding(instance: Finding, **_: Any) -> None:
         _store(kind, instance, finding=instance)
 
 
-def on_override(instance: OverrideRequest, **_: Any) -> None:
-    _store(OVERRIDE, instance, override=instance)
+def on_override(request: OverrideRequest) -> None:
+    _store(OVERRIDE, request, override=request)
 
 
 def on_member_gone(instance: Membership, **_: Any) -> None:
@@ -36,7 +38,7 @@ def _store(kind: str, cause: Finding | OverrideRequest, **link: Finding | Overri
         near = (cause.at - REPEAT_SECONDS, cause.at + REPEAT_SECONDS)
         told = cause.run.alerts.filter(kind=kind, rule=cause.rule, at__range=near).exclude(state=FAILED)
         if kind == OVERRIDE:
-            told = told.filter(override__state=WAITING).exclude(override=cause.pk)
+            told = told.filter(override__state=WAITING).exclude(override__decided_at__gte=F("at"))
         channels = channels.exclude(pk__in=told.values("channel"))
     now = time.time()
     due_at = now + _BACKLOG_SECONDS if now - cause.at > LATE_SECONDS else now

@@ -11,7 +11,7 @@ from django.db import connection
 
 from headway.core.text import printable
 from headway.server.accounts import rates
-from headway.server.alerts import delivery, silence
+from headway.server.alerts import delivery, overrides, silence
 from headway.server.runs import pruning
 
 _SEND_EVERY, _CHORES_EVERY, _PRUNE_EVERY = 1, 30, 60 * 60
@@ -23,6 +23,7 @@ _log = logging.getLogger(__name__)
 def work_once(seconds: float = float("inf")) -> dict[str, int]:
     """All the work that is due. No more messages are begun after `seconds`."""
     silent = silence.flag_silent_runs(time.time())
+    overrides.review_refusals(time.time())
     sent, undelivered = delivery.send_due(gather=False, seconds=seconds)
     pruning.prune()
     return {"sent": sent, "undelivered": undelivered, "silent": silent}
@@ -49,6 +50,7 @@ def _do_chores(awake_for: float) -> None:
         connection.ensure_connection()
         return
     silence.flag_silent_runs(time.time())
+    overrides.review_refusals(time.time())
     if not rates.take("pruning", 1, _PRUNE_EVERY):  # one replica's turn
         pruning.prune()
 

@@ -90,11 +90,12 @@ class Command(BaseModel):
 class Override(BaseModel):
     id: int
     run_id: str
+    code: str = Field(description="What `headway allow` takes on the agent's machine")
     rule: str
     preview: str
     at: float
     state: str = Field(description="waiting, granted or refused")
-    decided_by: str
+    decided_by: str = Field(description="Empty while it waits, and if it was granted on the agent's machine")
 
 
 class Decision(BaseModel):

@@ -113,6 +113,7 @@ class OverrideRow(SyncBody):
     rule: Text
     preview: Text = ""
     at: Seconds
+    granted: bool = False
 
 
 class Settlement(SyncBody):

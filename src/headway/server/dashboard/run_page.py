@@ -30,8 +30,9 @@ from headway.server.dashboard.access import MemberRequest, enter_workspace, memb
 from headway.server.dashboard.excerpts import Excerpt, load_excerpt
 from headway.server.dashboard.live import render_live, shown_version
 from headway.server.dashboard.models import FEEDBACK
-from headway.server.dashboard.needs import Needs, was_made
+from headway.server.dashboard.needs import Needs
 from headway.server.dashboard.rows import Row, rows, status
+from headway.server.runs import refusals
 from headway.server.runs.limits import DAY, limits
 from headway.server.runs.models import ADD, ASKING, PENDING, RESUME, WAITING, Run
 from headway.server.runs.stories import family, load_story
@@ -88,7 +89,8 @@ def report(request: MemberRequest, pk: int) -> HttpResponse:
 def _version(run: Run) -> str:
     """Changes when the page would. The rare changes that it does not cover show within a minute."""
     facts = (
-        (run.last_seq, run.state, run.held, run.open_overrides, run.parent and run.parent.held, time.time() // 60),
+        (run.last_seq, run.last_at, run.waiting, run.state, run.held, run.open_overrides),
+        (run.parent and run.parent.held, time.time() // 60),
         run.commands.aggregate(Count("pk"), Count("answered_at")),
         run.findings.aggregate(Count("pk"), marked=Count("pk", filter=~Q(feedback=""))),
         run.children.aggregate(Sum("last_seq"), Sum("attention"), Max("pk")),
@@ -127,13 +129,15 @@ def _account(request: MemberRequest, run: Run, excerpt: Excerpt, below: list[Run
 
 
 def _refusals(run: Run, excerpt: Excerpt) -> dict[str, Any]:
-    """The newest that are open to a decision stand beside the verdict. Older ones are decided in the list."""
+    """The newest that hold the agent up stand beside the verdict. The others are decided in the list."""
     blocked = list(run.overrides.order_by("-at", "-pk")[:_MAX_LISTED])
-    undecided = [call for call in blocked if call.state == WAITING]
-    made = [call for call in undecided if was_made(call, excerpt.latest.events)]
-    open_calls = [call for call in undecided if call not in made and _is_live(run)]
-    waiting = [call for call in open_calls[:_MAX_ASKED] if call.at > time.time() - DAY]
-    return {"blocked": blocked, "made": made, "waiting": waiting, "still_open": open_calls[len(waiting) :]}
+    open_calls = [call for call in blocked if call.state == WAITING and _is_live(run)]
+    waiting = [
+        call
+        for call in open_calls[:_MAX_ASKED]
+        if call.at > time.time() - DAY and refusals.sequel(run, call, excerpt.latest.events) == refusals.HELD_UP
+    ]
+    return {"blocked": blocked, "waiting": waiting, "still_open": [call for call in open_calls if call not in waiting]}
 
 
 def _is_live(run: Run) -> bool:

@@ -13,10 +13,9 @@ from django.db import connection
 from headway.core import events, findings
 from headway.core.events import MODEL, RESUME, STEP_TYPES, TOOL, to_record
 from headway.core.findings import ACTIONS, FLAG, LIMITS
-from headway.journal.grants import GRANT_MINUTES
 from headway.server import hooks
 from headway.server.runs import limits, sparklines
-from headway.server.runs.models import GRANTED, WAITING, Finding, OverrideRequest, Run
+from headway.server.runs.models import ANSWER_SECONDS, GRANT, GRANTED, PENDING, WAITING, Finding, OverrideRequest, Run
 
 to_json = json.JSONEncoder(separators=(",", ":")).encode
 _IN_ONE_QUERY = 500
@@ -157,10 +156,28 @@ def add_override(run: Run, code: str, rule: str, preview: str, at: float) -> Non
     request = run.overrides.filter(code=code).first()
     if request is None:
         request = OverrideRequest(run=run, code=code, rule=rule, preview=preview)
-    elif request.state != GRANTED or at <= max(request.at, (request.decided_at or 0) + GRANT_MINUTES * 60):
+        run.open_overrides += 1
+    elif at <= request.at:
         return
-    # It is new, or the call was refused again after its grant had lapsed unused.
-    request.at, request.state, request.decided_by, request.decided_at = at, WAITING, "", None
+    elif request.state == GRANTED and not run.commands.filter(kind=GRANT, code=code, state=PENDING).exists():
+        request.state, request.decided_by = WAITING, ""  # its grant has lapsed unused
+        run.open_overrides += 1
+    request.at = at
+    if request.state == WAITING:
+        request.review_at = request.review_at or time.time() + ANSWER_SECONDS
     request.save()
-    run.open_overrides += 1
-    hooks.stored.send(OverrideRequest, instance=request)
+
+
+def note_grant(run: Run, code: str, loaded: Collection[Run]) -> None:
+    """The journal has granted the code, for each of its runs that was refused that call.
+
+    Those among the `loaded` runs are changed in place, so that saving them later undoes nothing.
+    """
+    requests = OverrideRequest.objects.filter(run__journal=run.journal_id, code=code).exclude(state=GRANTED)
+    asking = Run.objects.filter(pk__in=list(requests.filter(state=WAITING).values_list("run", flat=True)))
+    requests.update(state=GRANTED, decided_by="", decided_at=time.time())
+    by_pk = {each.pk: each for each in loaded}
+    for stored in asking:
+        each = by_pk.get(stored.pk, stored)
+        each.open_overrides = each.overrides.filter(state=WAITING).count()
+        each.save()

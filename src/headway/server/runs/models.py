@@ -19,6 +19,7 @@ PAUSE, RESUME, STOP, ADD, GRANT = "pause", "resume", "stop", "add", "grant"
 PENDING, APPLIED, REFUSED = "pending", "applied", "refused"
 # An override request waits until it is granted or refused.
 WAITING, GRANTED = "waiting", "granted"
+ANSWER_SECONDS = 60  # that an agent gets to find another way, before anyone is told of its refusal
 
 PERSON = "person"
 
@@ -200,10 +201,11 @@ class OverrideRequest(models.Model):
     code = models.TextField()
     rule = models.TextField()
     preview = models.TextField(default="")  # empty unless previews are shared
-    at = models.FloatField()
+    at = models.FloatField()  # when it was last refused
     state = models.TextField(default=WAITING)
-    decided_by = models.TextField(default="")
-    decided_at = models.FloatField(null=True)
+    decided_by = models.TextField(default="")  # empty if it was granted on the agent's machine
+    decided_at = models.FloatField(null=True)  # kept if its grant lapses, and it waits again
+    review_at = models.FloatField(null=True, db_index=True)  # when a worker is to see whether it needs an alert
 
     class Meta:
         constraints = (models.UniqueConstraint(fields=("run", "code"), name="one_override_request"),)

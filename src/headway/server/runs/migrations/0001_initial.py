@@ -151,6 +151,7 @@ class Migration(migrations.Migration):
                 ("state", models.TextField(default="waiting")),
                 ("decided_by", models.TextField(default="")),
                 ("decided_at", models.FloatField(null=True)),
+                ("review_at", models.FloatField(db_index=True, null=True)),
                 (
                     "run",
                     models.ForeignKey(
