@@ -128,14 +128,16 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
         """CREATE TABLE grants (
             -- A row is replaced at each refusal and grant, so that a destination's cursor finds what has changed.
             id INTEGER PRIMARY KEY AUTOINCREMENT,
-            code TEXT NOT NULL UNIQUE,
+            -- Each run that was refused a call has a row, and they share its code.
+            code TEXT NOT NULL,
             run_id TEXT NOT NULL,
             -- NULL once the grant has been used.
-            call TEXT UNIQUE,
+            call TEXT,
             rule TEXT NOT NULL,
             preview TEXT NOT NULL,
             refused_at REAL NOT NULL,
-            granted_until REAL NOT NULL DEFAULT 0
+            granted_until REAL NOT NULL DEFAULT 0,
+            UNIQUE (call, run_id)
         )""",
         """CREATE TABLE audit_chains (
             path TEXT PRIMARY KEY, chain TEXT NOT NULL, lines INTEGER NOT NULL, head TEXT NOT NULL
