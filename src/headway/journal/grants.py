@@ -32,10 +32,11 @@ def offer(db: Connection, run_id: str, call: str, rule: str, preview: str, now: 
     return str(code)
 
 
-def latest(db: Connection) -> list[Grant]:
-    """Refused calls that could be permitted, newest first."""
-    query = f"SELECT {', '.join(Grant._fields)} FROM grants WHERE call IS NOT NULL ORDER BY refused_at DESC"
-    return [Grant(*row) for row in db.execute(query)]
+def latest(db: Connection, run_id: str | None = None) -> list[Grant]:
+    """Refused calls that could be permitted, newest first. Each names the last run that made it."""
+    query = f"""SELECT {", ".join(Grant._fields)}, max(refused_at) AS last FROM grants
+        WHERE call IS NOT NULL AND coalesce(?, run_id) = run_id GROUP BY code ORDER BY last DESC"""
+    return [Grant(*row[:-1]) for row in db.execute(query, (run_id,))]
 
 
 def grant(db: Connection, code: str, minutes: float, now: float, note: str = "") -> Grant:

@@ -56,10 +56,7 @@ def _carry_out(db: Connection, folder: str | None, sender: str, run: Run, comman
         budgets.raise_limits(db, run, money, calls, now, granted=_may_grant(db, sender, run))
     elif kind == "grant":
         code = _text(command, "code")
-        # The same call may since have been refused in a run that is none of this service's business.
-        query = """SELECT 1 FROM grants JOIN runs ON runs.id = run_id
-            WHERE code = ? AND destination = (SELECT destination FROM runs WHERE id = ?)"""
-        if not db.execute(query, (code, run.id)).fetchone():
+        if all(offered.code != code for offered in grants.latest(db, run.id)):
             raise InputError(f"run {run.id} has no refused call with the code {code!r}")
         grants.grant(db, code, grants.GRANT_MINUTES, now, f"by {by}")
     else:

@@ -133,7 +133,8 @@ def test_a_grant_on_the_machine_reaches_each_run_that_asked(start, link, arrived
     for run in runs:
         with pytest.raises(SupervisorBlocked) as refused:
             run.guard("git push --force origin main")
-        exchange(link)
+    exchange(link)
+    assert [arrived(run).open_overrides for run in runs] == [1, 1]
     assert main(["allow", refused.value.code]) == 0
     if not is_online:
         runs[0].guard("git push --force origin main")

@@ -105,9 +105,7 @@ def _store_together(key: ApiKey, journal: Journal, items: Sequence[Item]) -> Sto
     for _, _, run, finding in known["findings"]:
         log.add_finding(runs[run], finding.as_core(), finding.id)
     for _, _, run, override in known["overrides"]:
-        log.add_override(runs[run], override.code, override.rule, override.preview, override.at)
-        if override.granted:
-            log.note_grant(runs[run], override.code, runs.values())
+        log.add_override(runs[run], override.code, override.rule, override.preview, override.at, override.granted)
     log.save_runs(runs.values())
     for row in rows:
         control.pass_on_additions(runs[row.id], row.task.budget is not None or "budget_usd" in key.workspace.policy)

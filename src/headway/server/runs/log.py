@@ -152,32 +152,22 @@ def _count_as_stuck(run: Run, finding: Finding) -> None:
         limits.add_to_day(run.workspace_id, limits.day_of(day * limits.DAY), stuck_cost=cost)
 
 
-def add_override(run: Run, code: str, rule: str, preview: str, at: float) -> None:
+def add_override(run: Run, code: str, rule: str, preview: str, at: float, is_granted: bool) -> None:
     request = run.overrides.filter(code=code).first()
-    if request is None:
-        request = OverrideRequest(run=run, code=code, rule=rule, preview=preview)
-        run.open_overrides += 1
-    elif at <= request.at:
-        return
-    elif request.state == GRANTED and not run.commands.filter(kind=GRANT, code=code, state=PENDING).exists():
-        request.state, request.decided_by = WAITING, ""  # its grant has lapsed unused
-        run.open_overrides += 1
-    request.at = at
-    if request.state == WAITING:
+    request = request or OverrideRequest(run=run, code=code, rule=rule, preview=preview, at=at)
+    is_new_refusal = request.pk is None or at > request.at
+    if is_granted and request.state != GRANTED:
+        request.state, request.decided_by, request.decided_at = GRANTED, "", time.time()
+    elif is_new_refusal and not is_granted and _has_lapsed(request):
+        request.state, request.decided_by = WAITING, ""
+    if is_new_refusal and request.state == WAITING:
         request.review_at = request.review_at or time.time() + ANSWER_SECONDS
+    request.at = max(request.at, at)
     request.save()
+    run.open_overrides = run.overrides.filter(state=WAITING).count()
 
 
-def note_grant(run: Run, code: str, loaded: Collection[Run]) -> None:
-    """The journal has granted the code, for each of its runs that was refused that call.
-
-    Those among the `loaded` runs are changed in place, so that saving them later undoes nothing.
-    """
-    requests = OverrideRequest.objects.filter(run__journal=run.journal_id, code=code).exclude(state=GRANTED)
-    asking = Run.objects.filter(pk__in=list(requests.filter(state=WAITING).values_list("run", flat=True)))
-    requests.update(state=GRANTED, decided_by="", decided_at=time.time())
-    by_pk = {each.pk: each for each in loaded}
-    for stored in asking:
-        each = by_pk.get(stored.pk, stored)
-        each.open_overrides = each.overrides.filter(state=WAITING).count()
-        each.save()
+def _has_lapsed(refused_again: OverrideRequest) -> bool:
+    """Whether it had a grant that went unused, rather than one that is still on its way."""
+    on_its_way = refused_again.run.commands.filter(kind=GRANT, code=refused_again.code, state=PENDING)
+    return refused_again.state == GRANTED and not on_its_way.exists()
