@@ -4,6 +4,8 @@ Events are stored as JSON under these field names. Add fields with defaults; nev
 """
 
 from collections.abc import Mapping
+from itertools import compress
+from operator import ne
 from typing import Any, NamedTuple
 
 # Raise this when the same call or result would get another fingerprint than before.
@@ -92,6 +94,9 @@ class Event(NamedTuple):
         return bool(self.failure) and not self.transient
 
 
+_DEFAULTS = {Event: Event(""), Tests: Tests()}
+
+
 def to_record(event: Event) -> dict[str, Any]:
     """The event as JSON values, without the fields that have their default."""
     record = _set_fields(event)
@@ -109,8 +114,8 @@ def from_record(record: Mapping[str, Any]) -> Event:
 
 
 def _set_fields(value: Event | Tests) -> dict[str, Any]:
-    defaults = value._field_defaults
-    return {name: item for name, item in zip(value._fields, value, strict=True) if item != defaults.get(name)}
+    is_set = map(ne, value, _DEFAULTS[type(value)])
+    return dict(compress(zip(value._fields, value, strict=True), is_set))
 
 
 def _known_fields(record: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

@@ -49,26 +49,11 @@ class Journal:
 
         A write inside another joins it: both are kept or neither, even if the inner one's fault is caught.
         """
-        with self.reading() as db:
-            if db.in_transaction:
-                try:
-                    yield db
-                except BaseException:
-                    self._is_spoiled = True
-                    raise
-                return
+        with self._lock:
             try:
-                db.execute("BEGIN IMMEDIATE")
-                self._is_spoiled = False
-                yield db
-                if self._is_spoiled:
-                    raise sqlite3.OperationalError("a part of the write failed, so none of it was kept")
-                db.execute("COMMIT")
-            finally:
-                if db.in_transaction:
-                    db.execute("ROLLBACK")
-            if self._lock_wait != _LOCK_WAIT:
-                self._set_lock_wait(_LOCK_WAIT)
+                yield from self._transaction(self._connection())
+            except (sqlite3.Error, OSError) as error:
+                raise self._explain(error) from error
 
     def close(self) -> None:
         with self._lock:
@@ -87,6 +72,27 @@ class Journal:
                 _left.append(self)  # or it would be closed as garbage
                 return
         self.close()
+
+    def _transaction(self, db: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+        if db.in_transaction:
+            try:
+                yield db
+            except BaseException:
+                self._is_spoiled = True
+                raise
+            return
+        try:
+            db.execute("BEGIN IMMEDIATE")
+            self._is_spoiled = False
+            yield db
+            if self._is_spoiled:
+                raise sqlite3.OperationalError("a part of the write failed, so none of it was kept")
+            db.execute("COMMIT")
+        finally:
+            if db.in_transaction:
+                db.execute("ROLLBACK")
+        if self._lock_wait != _LOCK_WAIT:
+            self._set_lock_wait(_LOCK_WAIT)
 
     def _connection(self) -> sqlite3.Connection:
         # Another process may have set the file aside, or a person may have deleted it.

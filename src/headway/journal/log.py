@@ -8,29 +8,23 @@ from typing import Any
 from headway.core.events import MODEL, RUN, STEP_TYPES, TOOL, Event, from_record, to_record
 from headway.core.findings import ACTIONS, Finding
 
-_to_json = json.JSONEncoder(separators=(",", ":")).encode
+_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def append(db: Connection, run_id: str, event: Event) -> Event:
     """Store the event, keep its run's totals up to date, and return it with its seq."""
     seq = db.execute(
-        "INSERT INTO events (run_id, cost_before, record) SELECT id, cost, ? FROM runs WHERE id = ?",
-        (_to_json(to_record(event)), run_id),
+        "INSERT INTO events (run_id, cost_before, record) VALUES (?1, (SELECT cost FROM runs WHERE id = ?1), ?2)",
+        (run_id, _to_json(to_record(event))),
     ).lastrowid
+    is_step, is_tool = event.type in STEP_TYPES, event.type == TOOL
+    is_error = is_tool and bool(event.failure) and not event.denied
     db.execute(
-        """UPDATE runs SET last_seq = :seq, last_at = max(last_at, :at), steps = steps + :step, waiting = 0,
-            tool_calls = tool_calls + :tool, errors = errors + :error, blocked = blocked + :blocked,
-            failure_seq = coalesce(:failure_seq, failure_seq) WHERE id = :id""",
-        {
-            "seq": seq,
-            "at": event.at,
-            "step": event.type in STEP_TYPES,
-            "tool": event.type == TOOL,
-            "error": event.type == TOOL and bool(event.failure) and not event.denied,
-            "blocked": event.denied,
-            "failure_seq": _failure_seq(event, seq),
-            "id": run_id,
-        },
+        """UPDATE runs SET last_seq = ?, last_at = max(last_at, ?), steps = steps + ?, tool_calls = tool_calls + ?,
+            errors = errors + ?, blocked = blocked + ?, failure_seq = coalesce(?, failure_seq), waiting = 0
+        WHERE id = ?""",
+        # sqlite3 binds an int at once, but looks for an adapter for each bool.
+        (seq, event.at, *map(int, (is_step, is_tool, is_error, event.denied)), _failure_seq(event, seq), run_id),
     )
     if event.type == MODEL:
         is_call = not event.amends

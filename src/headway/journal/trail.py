@@ -17,13 +17,13 @@ def note(db: Connection, path: str, run_id: str, kind: str, text: str, at: float
     """A log that cannot be written costs a warning, and not the event or the pause, unless it `must` be written."""
     if not path:
         return
-    from headway.journal import audit
+    from headway.journal.audit import append, explain
 
     try:
-        audit.append(db, path, kind, f"{text} run={run_id}", at)
+        append(db, path, kind, f"{text} run={run_id}", at)
     except OSError as error:
         if must:
-            raise audit.explain(path, error) from error
+            raise explain(path, error) from error
         faults.warn_once(f"cannot write the audit log {path} ({error.strerror or error}); supervision goes on", path)
 
 

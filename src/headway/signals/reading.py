@@ -23,6 +23,7 @@ _NOT_YET = (
     r"(?:\W{0,4}\Z|[\"',]|\W{1,3}\d+%| *\n *\w+:)"
 )
 _PRIVATE_ARGUMENTS = ("prompt", "message", "code", "script", "source", "content", "text", "body", "reply")
+_to_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False, default=repr).encode
 
 
 def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -> tuple[Event, TestReport | None]:
@@ -120,7 +121,7 @@ def _verdict(tests: Tests | None) -> bool | None:
 def _canonical(call: ToolCall, intent: Intent) -> str:
     arguments = essential_arguments(call, intent)
     try:
-        return json.dumps(arguments, sort_keys=True, ensure_ascii=False, default=repr)
+        return _to_json(arguments)
     except (TypeError, ValueError):  # keys that cannot be sorted, or a value that holds itself
         return repr(arguments)
 

@@ -10,7 +10,7 @@ from headway.core.events import SIGNALS_VERSION, START, STEP_TYPES, Event
 from headway.core.findings import NUDGE, PAUSE, Decision, Finding
 from headway.core.fingerprints import Fingerprinter
 from headway.core.policy import make_policy
-from headway.core.processes import host_name
+from headway.core.processes import host_name, this_process
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run, Task
 from headway.core.settings import layered
 from headway.journal import Journal, log, runs, states, trail
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from headway.rules.detector import Detector
     from headway.signals.testrunners import TestReport
 
-# A fresh process reads the snapshot and at most this many events.
-_SNAPSHOT_EVERY = 16
+# A fresh process reads the snapshot and the steps after it. Each hook is such a process, but an agent seldom restarts.
+_SNAPSHOT_EVERY, _SNAPSHOT_EVERY_IN_AGENT = 16, 256
 # With no usable snapshot, the rules' state is rebuilt from this many of the latest events.
 _REBUILD_FROM = 2_000
 
@@ -42,6 +42,7 @@ class Recorder:
         self.journal, self.fingerprint, self.task = journal, fingerprint, task
         self.run = self._as_new = run._replace(last_at=run.started_at)
         self._defaults, self._local, self._destination = defaults, settings, destination
+        self._snapshot_every = _SNAPSHOT_EVERY
         self._use({})
 
     def take_workspace(self, settings: dict[str, Any]) -> None:
@@ -75,6 +76,8 @@ class Recorder:
         trail.note(db, self.audit_path, self.run.id, kind, text, time.time(), must=self.policy.fail_mode == "closed")
 
     def start(self, db: Connection, process: str) -> Decision:
+        if process == this_process():
+            self._snapshot_every = _SNAPSHOT_EVERY_IN_AGENT
         stored = runs.get_run(db, self.run.id)
         task = runs.get_task(db, stored.task_id if stored else self.task.id)
         is_new = stored is None
@@ -130,7 +133,7 @@ class Recorder:
 
         detector = self._caught_up(db, last_seq)
         tests = event.tests
-        if tests is not None and report is not None:
+        if tests is not None and report is not None and detector.work.failed_in:
             from headway.signals.testresults import compare
 
             tests = compare(tests, report, detector.work.failed_in, detector.work.last_counts, self.fingerprint)
@@ -138,7 +141,7 @@ class Recorder:
         event = event._replace(step=step, tests=tests, key=self.fingerprint.key_id, version=SIGNALS_VERSION)
         event = log.append(db, self.run.id, event)
         findings = detector.observe(event)
-        if steps % _SNAPSHOT_EVERY == _SNAPSHOT_EVERY - 1:
+        if (steps + 1) % self._snapshot_every == 0:
             log.save_snapshot(db, self.run.id, detector.seq, detector.snapshot())
         if event.tool and event.failure and not event.denied:
             in_a_row = detector.work.failures_in_a_row

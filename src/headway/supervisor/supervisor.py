@@ -129,9 +129,9 @@ class Supervisor:
         return self._gate(call, cwd, is_call=False)
 
     def after_tool(self, call: ToolCall, result: ToolResult, when: When = _NOW, rev: str | None = None) -> Decision:
-        from headway.signals import reading
+        from headway.signals.reading import tool_event
 
-        return self._observe(lambda: reading.tool_event(call, result, self._fingerprint), when, rev)
+        return self._observe(lambda: tool_event(call, result, self._fingerprint), when, rev)
 
     def after_tests(self, report: "TestReport", when: When = _NOW, rev: str | None = None) -> Decision:
         from headway.signals import reading

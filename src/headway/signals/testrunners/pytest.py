@@ -16,6 +16,8 @@ _SUGAR_TOTALS = r"\nResults \([\d.]+s[^\n]{0,20}\):(?:\n +[\d-][^\n]*)+"
 _PROGRESS = re.compile(r"(?:\S+ )?([.FEsxXR]+) *\[ *(\d+)%\]$")
 _VERDICT_FIRST = re.compile(rf"(?:\[gw\d+\] (?:\[[ \d%/]+\] )?)?({_VERDICT}|SUBFAIL(?:ED)?(?:[(\[ ].*?[)\]])?) (\S.*)")
 _ID_FIRST = re.compile(r"([^\s:]+\.\w+::[^\s\[]+(?:\[.*?\](?= |$))?)(?: <- \S+)?(?: (.*))?$")
+# Nearly every line of a verbose run is one of these.
+_USUAL_RESULT = re.compile(r"(\w[\w/.-]*\.py::[\w:]+) (PASSED|FAILED) +\[[ \d]+%\]$")
 _LONE_VERDICT = re.compile(rf"({_VERDICT})(?: \(.*)?(?: +\[[ \d%/]+\])?$")
 
 
@@ -86,10 +88,10 @@ class _Run(Tally):
 
     def _result_line(self, line: str) -> None:
         if self._running and (found := _LONE_VERDICT.match(line)):
-            self._verdict(self._running, found[1])
+            self.verdict(self._running, found[1])
         elif found := _VERDICT_FIRST.match(line):
             if named := _ID_FIRST.match(found[2]):
-                self._verdict(named[1], found[1])
+                self.verdict(named[1], found[1])
             elif (
                 found[1] == "ERROR"
                 and (file := re.match(r"(\S+)(?: - |$)", found[2]))
@@ -101,7 +103,7 @@ class _Run(Tally):
         elif "::" in line and (found := _ID_FIRST.match(line)):
             self._running = found[1]
             if verdict := _LONE_VERDICT.search(found[2] or ""):
-                self._verdict(found[1], verdict[1])
+                self.verdict(found[1], verdict[1])
         elif line.endswith("%]") and (found := _PROGRESS.match(line)):
             self._marks.update(found[1])
             self._percent = int(found[2][:3])
@@ -110,7 +112,7 @@ class _Run(Tally):
         elif line.startswith("collect") and " deselected" in line:
             self.filtered = True
 
-    def _verdict(self, test: str, verdict: str) -> None:
+    def verdict(self, test: str, verdict: str) -> None:
         self._running = ""
         self.is_pytest |= ".py::" in test
         if verdict in ("PASSED", "XPASS"):
@@ -163,6 +165,9 @@ def _runs(text: str) -> list[_Run]:
         if not line:
             continue
         run = runs[-1]
+        if run.section == "progress" and (usual := _USUAL_RESULT.match(line)):
+            run.verdict(usual[1], usual[2])
+            continue
         title = line.strip("= ") if line[0] == "=" else ""
         if title.endswith("test session starts"):
             if run.section == "captured" and run.totals is None:
