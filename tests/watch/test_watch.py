@@ -169,6 +169,23 @@ def test_a_frozen_program_goes_on_after_a_resume(start, journal):
     assert Path("calc.py").read_text() == "5"
 
 
+@pytest.mark.parametrize("view", ["runs", "show"])
+def test_a_resume_is_offered_only_while_the_command_can_go_on(start, journal, view):
+    def shown():
+        arguments = [view, the_run(journal).id] if view == "show" else [view]
+        return subprocess.check_output([sys.executable, "-m", "headway", *arguments], text=True)
+
+    process = start("--freeze", "--", "sh", "-c", "echo $$ > pid; sleep 60")
+    named_in("pid")
+    control.pause(journal, the_run(journal).id)
+    assert b"froze" in process.stderr.readline()
+    assert "headway resume" in shown()
+    process.terminate()
+    finish(process)
+    assert "headway resume" not in shown()
+    assert f"headway stop {the_run(journal).id}" in shown()
+
+
 @pytest.mark.parametrize("how", ["stop", "signal"])
 def test_a_frozen_program_can_be_ended(start, journal, how):
     process = start("--freeze", "--", "sh", "-c", "echo $$ > pid; sleep 60")

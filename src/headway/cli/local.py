@@ -6,8 +6,9 @@ from headway.cli.terminal import command_for, complain
 from headway.core.config import Config, load_config
 from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
 from headway.core.places import state_folder
+from headway.core.processes import has_ended
 from headway.core.runs import Run
-from headway.journal import Journal
+from headway.journal import Journal, runs
 from headway.sync import notice_silence
 
 
@@ -33,9 +34,19 @@ def config_of(project: str, lenient: bool = False) -> Config:
     return config
 
 
-def ways_on(paused: Run) -> tuple[str, str]:
+def can_go_on(journal: Journal, paused: Run) -> bool:
+    """Other agents can take their run up again, but a watched command that has been ended starts a new one."""
+    if paused.agent != "watch":
+        return True
+    with journal.reading() as db:
+        return not has_ended(runs.get_process(db, paused.id))
+
+
+def ways_on(journal: Journal, paused: Run) -> tuple[str, str]:
     """How to resume the run so that it does not pause again at once, and how to end it."""
     origin = paused.halted_by or paused.id
+    if not can_go_on(journal, paused):
+        return "To go on: start its command again", f"To close this run: {command_for('stop', origin)}"
     limits = {BUDGET: "--add-budget USD", DAILY_BUDGET: "--add-budget USD", CALL_CAP: "--add-calls N"}
     option = limits.get(paused.halted_for or "", '-m "advice"')
     return f"To go on: {command_for('resume', origin, option)}", f"To end it: {command_for('stop', origin)}"

@@ -23,8 +23,9 @@ def add_output_argument(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    story = load_story(local_journal(), arguments.run)
-    note = " · ".join(ways_on(story.run)) if story.run.state == PAUSED else ""
+    journal = local_journal()
+    story = load_story(journal, arguments.run)
+    note = " · ".join(ways_on(journal, story.run)) if story.run.state == PAUSED else ""
     write_private_file(arguments.output, render_page([story], note=note).encode())
     print(verdict(story).sentence)
     print(f"Report: {printable(arguments.output)}")

@@ -5,7 +5,7 @@ import re
 import time
 from contextlib import suppress
 
-from headway.cli.local import add_json_argument, journal_to_show
+from headway.cli.local import add_json_argument, can_go_on, journal_to_show
 from headway.cli.records import run_record
 from headway.cli.terminal import ago, command_for, print_json, print_table, print_wrapped
 from headway.core.errors import InputError
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
         print_json([run_record(each) | {"needs_you": concerns.get(each.id)} for each in listed])
     elif listed:
         period = "in the journal" if arguments.all else f"in the last {arguments.hours:g} hours"
-        _print_summary(listed, concerns, period, {each.id: _short_id(journal, each.id) for each in listed})
+        _print_summary(journal, listed, concerns, period)
     elif not _list(journal, 0):
         print("No runs yet. `headway demo` shows what one looks like.")
     else:
@@ -81,7 +81,8 @@ def _short_id(journal: Journal, run_id: str) -> str:
     return run_id
 
 
-def _print_summary(listed: list[Run], concerns: dict[str, str], period: str, ids: dict[str, str]) -> None:
+def _print_summary(journal: Journal, listed: list[Run], concerns: dict[str, str], period: str) -> None:
+    ids = {each.id: _short_id(journal, each.id) for each in listed}
     families = _families(listed)
     cost = cost_text(*listed)
     needs = f"{len(concerns)} need{'s' * (len(concerns) == 1)} you" if concerns else "none needs you"
@@ -91,7 +92,7 @@ def _print_summary(listed: list[Run], concerns: dict[str, str], period: str, ids
         print()
         print_wrapped(each.title + parent, f"{printable(ids[each.id])}  ")
         print_wrapped(concerns[each.id], "  ")
-        verbs = ("show", "resume") if each.state == PAUSED else ("show",)
+        verbs = ("show", "resume" if can_go_on(journal, each) else "stop") if each.state == PAUSED else ("show",)
         print("  " + "    ".join(command_for(verb, ids[each.id]) for verb in verbs))
     print()
     rows = [

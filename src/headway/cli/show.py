@@ -26,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    story = load_story(journal_to_show(), arguments.run)
+    journal = journal_to_show()
+    story = load_story(journal, arguments.run)
     if arguments.json:
         print_json(_record(story))
         return 0
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not any(member.findings for member in story.family()):
         print("\nNo rule found anything.")
     if story.run.state == PAUSED:
-        print("", *ways_on(story.run), sep="\n")
+        print("", *ways_on(journal, story.run), sep="\n")
     return 0
 
 

@@ -39,6 +39,12 @@ def get_run(db: Connection, run_id: str) -> Run | None:
     return Run(*row) if row else None
 
 
+def get_process(db: Connection, run_id: str) -> str:
+    """The agent's process, or nothing where that is not known."""
+    row = db.execute("SELECT process FROM runs WHERE id = ?", (run_id,)).fetchone()
+    return str(row[0]) if row else ""
+
+
 def find_run(db: Connection, name: str) -> Run:
     """The run whose id is `name`, or else the only one whose id starts with it."""
     name = name.encode(errors="replace").decode()  # a command line may hold bytes that SQLite would refuse
