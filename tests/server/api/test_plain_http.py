@@ -239,3 +239,9 @@ def test_commands_and_findings_can_be_found_again_by_id(agent, task):
     found = send(agent, *map(same, range(1, 8)))["findings"]
     assert len({each["id"] for each in found}) == 2 and agent.get("/runs/r1/findings")["items"] == found[::-1]
     assert agent.post("/runs/r1/stop")["id"] == agent.get("/runs/r1/commands")["items"][0]["id"]
+
+
+def test_the_openapi_documents_names_suit_a_generated_client(agent):
+    names = agent.get("/openapi.json")["components"]["schemas"].keys()
+    assert names >= {"RunPage", "EventPage", "EventRecord"}
+    assert [name for name in names if not name.isalpha()] == []

@@ -122,6 +122,26 @@ class Policy(BaseModel):
     settings: dict[str, Any]
 
 
+# Each kind of page has a plain name, since generated clients name their classes after it.
+class TaskPage(Page[Task]): ...
+
+
+class RunPage(Page[Run]): ...
+
+
+class FindingPage(Page[Finding]): ...
+
+
+class CommandPage(Page[Command]): ...
+
+
+class OverridePage(Page[Override]): ...
+
+
+class EventPage(Page[dict[str, Any]]):
+    """Each item has those fields of an `EventRecord` that differ from their default."""
+
+
 def sift(name: str, items: Sequence[_Item], rejected: list[Rejection]) -> dict[int, _Item]:
     """The sound items, by their place in the list. The others are added to `rejected`."""
     sound = {}

@@ -10,7 +10,6 @@ from pydantic import BaseModel, Field
 from headway.core.errors import InputError
 from headway.server.api import answers
 from headway.server.api.access import Request, find_run, only, router
-from headway.server.api.answers import Page
 from headway.server.api.fields import MAX_ITEMS, Id
 from headway.server.runs.models import OverrideRequest
 
@@ -47,7 +46,7 @@ def _newest(request: Request, rows: QuerySet[_Row], paging: Paging) -> tuple[lis
     return found[: paging.limit], str(found[-2].pk) if len(found) > paging.limit else None
 
 
-@router.get("/tasks", response=Page[answers.Task])
+@router.get("/tasks", response=answers.TaskPage)
 def list_tasks(request: Request, paging: Query[Paging]) -> Any:
     workspace = request.auth.workspace
     rows, cursor = _newest(request, workspace.tasks.all(), paging)
@@ -60,7 +59,7 @@ def get_task(request: Request, task_id: str) -> answers.Task:
     return answers.task(workspace, only(workspace.tasks.filter(uid=task_id), "task"))
 
 
-@router.get("/runs", response=Page[answers.Run])
+@router.get("/runs", response=answers.RunPage)
 def list_runs(request: Request, wanted: Query[RunFilter]) -> Any:
     filters = {name: value for name, value in (("state", wanted.state), ("task__uid", wanted.task_id)) if value}
     runs = request.auth.workspace.runs.filter(**filters).select_related("task", "parent", "finding")
@@ -73,7 +72,7 @@ def get_run(request: Request, run_id: str) -> answers.Run:
     return answers.runs([find_run(request, run_id)])[0]
 
 
-@router.get("/runs/{run_id}/timeline", response=Page[dict[str, Any]])
+@router.get("/runs/{run_id}/timeline", response=answers.EventPage)
 def get_timeline(request: Request, run_id: str, paging: Query[Paging]) -> Any:
     """The run's events, oldest first."""
     events = find_run(request, run_id).events.filter(seq__gt=_place(request, paging)).order_by("seq")
@@ -82,19 +81,19 @@ def get_timeline(request: Request, run_id: str, paging: Query[Paging]) -> Any:
     return {"items": [json.loads(record) for _, record in rows[: paging.limit]], "next": cursor}
 
 
-@router.get("/runs/{run_id}/findings", response=Page[answers.Finding])
+@router.get("/runs/{run_id}/findings", response=answers.FindingPage)
 def list_findings(request: Request, run_id: str, paging: Query[Paging]) -> Any:
     rows, cursor = _newest(request, find_run(request, run_id).findings.all(), paging)
     return {"items": answers.findings(rows), "next": cursor}
 
 
-@router.get("/runs/{run_id}/commands", response=Page[answers.Command])
+@router.get("/runs/{run_id}/commands", response=answers.CommandPage)
 def list_commands(request: Request, run_id: str, paging: Query[Paging]) -> Any:
     rows, cursor = _newest(request, find_run(request, run_id).commands.all(), paging)
     return {"items": [answers.command(row) for row in rows], "next": cursor}
 
 
-@router.get("/overrides", response=Page[answers.Override])
+@router.get("/overrides", response=answers.OverridePage)
 def list_overrides(request: Request, wanted: Query[OverrideFilter]) -> Any:
     requests = OverrideRequest.objects.filter(run__workspace=request.auth.workspace).select_related("run")
     rows, cursor = _newest(request, requests.filter(state=wanted.state) if wanted.state else requests, wanted)
