@@ -104,7 +104,7 @@ def test_overrides_are_approved_or_refused_once_and_signed(web, agent):
     run = add_run(agent, "asking", overrides=[override("aaaaaaa"), override("bbbbbbb")])
     first, second = run.overrides.order_by("code")
     assert "The guard refused a call" in show(web, run).one("h1").text
-    press(web, f"/overrides/{first.pk}", answer="approve")
+    assert "15 minutes to make the same call again" in press(web, f"/overrides/{first.pk}", answer="approve").text
     blocked = words(part(press(web, f"/overrides/{second.pk}", answer="refuse"), "blocked"))
     assert "Approved by owner@example.com" in blocked
     assert "Refused by owner@example.com" in blocked

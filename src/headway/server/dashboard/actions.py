@@ -15,6 +15,7 @@ from headway.core.money import MAX_USD
 from headway.core.policy import MAX_CALLS
 from headway.core.settings import one_of
 from headway.journal.control import MAX_REASON_LENGTH
+from headway.journal.grants import GRANT_MINUTES
 from headway.server.dashboard.access import MemberRequest, member_required, our_runs
 from headway.server.dashboard.models import FEEDBACK
 from headway.server.dashboard.run_page import find_run
@@ -54,6 +55,12 @@ def override(request: MemberRequest, pk: int) -> HttpResponse:
     with _refusal_shown(request):
         is_approved = one_of("approve", "refuse")(request.POST.get("answer"), "the answer") == "approve"
         (control.grant_override if is_approved else control.refuse_override)(asked, request.user.email)
+        if is_approved:
+            messages.success(
+                request,
+                f"Approved. The agent has {GRANT_MINUTES} minutes to make the same call again. "
+                "If it is waiting for its user, tell it to.",
+            )
     return redirect("dashboard:run", asked.run_id)
 
 
