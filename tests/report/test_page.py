@@ -191,9 +191,9 @@ def test_a_limit_is_not_drawn_as_a_loop(evidence):
 
 
 def test_a_refused_call_stands_open():
-    document = page([*quiet(30), call("risky", denied=True, failure="x", error="not allowed"), *quiet(30)])
+    document = page([*quiet(30), call("risky", denied=True, failure="x", error="refused (sudo): no"), *quiet(30)])
     assert 31 in open_steps(document)
-    assert "Refused by Headway · not allowed" in document.text and "Blocked calls1" in document.one(".totals").text
+    assert "Refused by Headway · sudo: no" in document.text and "Blocked calls1" in document.one(".totals").text
 
 
 def test_money_between_two_stretches_is_not_counted_as_stuck():

@@ -1,5 +1,6 @@
 """A run's steps as an HTML list, with the evidence marked and the rest folded."""
 
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -117,6 +118,7 @@ def _outcome(event: Event, is_repeat: bool, quoted: dict[str, int]) -> str:
     result, detail, tests = "", event.error, event.tests
     if event.denied:
         result = '<span class="bad">Refused by Headway</span>'
+        detail = re.sub(r"^refused \((\S+)\)", r"\1", detail)
     elif tests is not None and tests.failed:
         result = f'<span class="bad">{tests.failed:,} failed</span>, {tests.passed:,} passed'
         detail = test_names(tests.failing, tests.failed) or detail
