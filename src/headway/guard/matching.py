@@ -2,12 +2,16 @@
 
 `re` parses the pattern and tests single characters. A set of places in the line is one integer, a bit for each, and
 the pattern is walked backwards: from the places where a part may end to those where it may then start.
+
+That parser is private to `re`. If a later Python changes it, the public `re` does the search, backtracking and all.
 """
 
 import re
 from functools import lru_cache
-from re import _compiler, _parser  # type: ignore[attr-defined]
 from typing import Any
+
+_parser: Any = getattr(re, "_parser", None)
+_compiler: Any = getattr(re, "_compiler", None)
 
 # For all patterns on one line: about a tenth of a second.
 _MAX_STEPS = 200_000
@@ -28,13 +32,24 @@ class Searcher:
 
     def starts(self, pattern: str) -> int:
         """The places at which a match starts. Raises TooCostly once the line's steps are used up."""
-        parsed = _parsed(pattern)
         self._groups = {}
         try:
+            parsed = _parsed(pattern)
             self._find_groups(parsed)
             return self._sequence(parsed, self._everywhere, parsed.state.flags)
         except RecursionError:
             raise TooCostly from None
+        except TooCostly:
+            raise
+        except Exception:  # there is no telling how a private module will have changed
+            return self._starts_by_re(pattern)
+
+    def _starts_by_re(self, pattern: str) -> int:
+        try:
+            compiled = re.compile(pattern)
+        except (re.error, OverflowError):
+            compiled = re.compile(re.escape(pattern))
+        return sum(1 << place for place in range(len(self._line) + 1) if compiled.match(self._line, place))
 
     def _find_groups(self, part: Any) -> None:
         self._spend(1)
@@ -74,7 +89,9 @@ class Searcher:
                 return ends & (found if kind.name == "ASSERT" else ~found)
             case "AT" | "FAILURE":
                 return ends & self._where(kind, value, flags)
-        return ends >> 1 & self._where(kind, value, flags)
+            case "LITERAL" | "NOT_LITERAL" | "ANY" | "IN" | "CATEGORY":
+                return ends >> 1 & self._where(kind, value, flags)
+        raise NotImplementedError(kind)
 
     def _any(self, choices: Any, ends: int, flags: int) -> int:
         found = 0
@@ -115,5 +132,5 @@ class Searcher:
 def _parsed(pattern: str) -> Any:
     try:
         return _parser.parse(pattern)
-    except re.error:  # a mistake in one pattern must not switch off the guard
+    except (re.error, OverflowError):  # a mistake in one pattern must not switch off the guard
         return _parser.parse(re.escape(pattern))
