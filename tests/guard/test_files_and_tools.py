@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,7 +7,7 @@ import pytest
 from guard_world import build_world, git
 
 from headway.core.calls import ToolCall
-from headway.guard import GuardSettings, judge_call, judge_command, judge_read, judge_write
+from headway.guard import GuardSettings, judge_call, judge_command, judge_read, judge_write, matching
 
 PATCH = "*** Begin Patch\n*** Update File: src/app.py\n@@\n-a\n+b\n*** {}\n*** End Patch"
 
@@ -69,6 +70,45 @@ def test_git_may_discard_when_nothing_would_be_lost(tmp_path):
     Path(scene.project, "src/app.py").write_text("staged")
     git(scene.project, "add", ".")
     assert rule(judge_command("git reset --hard", scene)) == "git-discard"
+
+
+@pytest.mark.parametrize("log", [".supervisor/audit.log", "audit.log", "build/audit.log"])
+def test_git_clean_must_spare_the_audit_log_wherever_it_is(log, tmp_path):
+    scene = build_world(tmp_path, dirty=False)
+    scene = scene._replace(own_paths=(log,), settings=GuardSettings(allow=("git clean *",)))
+    Path(scene.project, log).parent.mkdir(exist_ok=True)
+    Path(scene.project, log).write_text("")
+    denial = judge_command("git clean -fdx", scene).denial
+    assert denial.rule == "self-files"
+    assert rule(judge_command("git clean -fdx " + denial.alternative.split("`")[1], scene)) is None
+
+
+def test_a_commit_in_the_same_call_saves_only_what_was_added(own_scene):
+    Path(own_scene.project, ".gitignore").write_text("changed")
+    text = "git add {} && git commit -m wip && git reset --hard"
+    assert rule(judge_command(text.format("src"), own_scene)) == "git-discard"
+    assert rule(judge_command(text.format("src .gitignore"), own_scene)) is None
+    assert rule(judge_command("cd src && " + text.format("."), own_scene)) == "git-discard"
+
+
+def parse_with_a_new_part(pattern):
+    parsed = re._parser.SubPattern(re._parser.State())
+    parsed.append((re._parser.SUCCESS, None))
+    return parsed
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"_parser": None}, {"_compiler": None}, {"_parsed": parse_with_a_new_part}],
+    ids=lambda change: min(change),
+)
+def test_blocked_patterns_outlive_a_change_inside_re(change, scene, monkeypatch):
+    matching._parsed.cache_clear()
+    for name, value in change.items():
+        monkeypatch.setattr(matching, name, value)
+    scene = scene._replace(settings=GuardSettings(blocked_patterns=("(", r"npm\s+publish")))
+    verdicts = [rule(judge_command(text, scene)) for text in ("npm publish", "echo npm publish", "sudo ls")]
+    assert verdicts == ["blocked-pattern", None, "sudo"]
 
 
 @pytest.mark.parametrize(

@@ -16,14 +16,23 @@ _SHOW = words(
     "diff column pbcopy xclip tar zip 7z"
 )
 # Programs whose first operand is a pattern or a script, and their options that take a value.
-_SEARCH_VALUED = "-e -f -m -A -B -C -g -t --regexp --include --exclude --exclude-dir --glob --type"
+_SEARCHERS = ("grep", "egrep", "fgrep", "rg", "ag")
+_SEARCH_VALUED = (
+    "-e -f -m -A -B -C -g -t --regexp --include --exclude --exclude-dir --glob --type --max-count --context "
+    "--after-context --before-context"
+)
 _FILTERS = {
-    **dict.fromkeys(("grep", "egrep", "fgrep", "rg", "ag"), _SEARCH_VALUED),
+    **dict.fromkeys(_SEARCHERS, _SEARCH_VALUED),
+    "rg": _SEARCH_VALUED + " -r -T -M -j --replace --type-not --max-columns --max-depth --color --sort --iglob",
     **dict.fromkeys(("sed", "gsed"), "-e -f --expression --file"),
     **dict.fromkeys(("awk", "gawk"), "-f -F -v -i"),
     **dict.fromkeys(("perl", "ruby"), "-e -E -M -I"),
-    **dict.fromkeys(("jq", "yq", "sd"), ""),
+    "jq": "--indent",
+    "yq": "-o -p -I --output-format --input-format --indent",
+    "sd": "",
 }
+# Programs that use what is fed to them without showing it.
+_CONSUMERS = words("wc cksum md5sum shasum sha1sum sha256sum sha512sum ssh-add ssh-keygen")
 _WRITE_OPERANDS = {
     "truncate": "-s -r --size --reference",
     **dict.fromkeys(("tee", "sponge", "vi", "vim", "nvim", "nano", "emacs", "ed", "ex", "dos2unix"), "-c"),
@@ -50,8 +59,9 @@ _SQL_CHANGES = ("insert ", "update ", "delete ", "drop ", "alter ", "replace ")
 
 def accesses_of(command: Invocation, site: Site) -> Iterator[Access]:
     yield from _each(WRITE, command.writes)
-    yield from _each(READ, command.reads)
     program, arguments = command.program, command.arguments
+    if program not in _CONSUMERS and "--password-stdin" not in arguments and arguments[:2] != ("secret", "set"):
+        yield from _each(READ, command.reads)
     for option in _OUTPUT_OPTIONS.get(program, ()):
         yield from _each(WRITE, _values_of(option, arguments))
     if program in _SHOW:
@@ -72,6 +82,8 @@ def accesses_of(command: Invocation, site: Site) -> Iterator[Access]:
         yield from _copied(command, site)
     elif program in ("test", "["):
         site.tested.update(resolve(word, command.cwd) for word in arguments[:8])
+    elif program == "mkdir":
+        site.made_so_far |= site.made & {os.path.normpath(absolute(word, command.cwd)) for word in arguments}
     else:
         yield from _other(command, site)
         yield from _each(WRITE, _generated(program, arguments))
@@ -83,8 +95,11 @@ def _each(kind: str, paths: tuple[str, ...] | list[str]) -> list[Access]:
 
 
 def _values_of(option: str, arguments: tuple[str, ...]) -> list[str]:
-    """The values given to an option, which may end a bundle (`-sSo FILE`)."""
+    """The values given to an option, which may end a bundle (`-sSo FILE`) or have its value glued on (`-qO.env`)."""
     values = [word[len(option) + 1 :] for word in arguments if word.startswith(option + "=")]
+    if len(option) == 2:
+        glued = (word.lstrip("-qsSL") for word in arguments if word[:1] == "-" and word[1:2] != "-")
+        values += [word[1:] for word in glued if word[:1] == option[1] and not word.isalpha()]
     for word, following in pairwise(arguments):
         if word == option or (len(option) == 2 and word[:1] == "-" and word[1:].isalpha() and word[-1] == option[1]):
             values.append(following)
@@ -106,10 +121,13 @@ def _shown(command: Invocation) -> list[Access]:
 
 def _filtered(command: Invocation) -> list[Access]:
     program, arguments = command.program, command.arguments
+    # jq's `--arg NAME VALUE` takes two words.
+    taken = {at + step for at, word in enumerate(arguments) if word in ("--arg", "--argjson") for step in (1, 2)}
+    arguments = tuple(word for at, word in enumerate(arguments) if at not in taken)
     operands, options = split_options(arguments, _FILTERS[program], anywhere=True)
     has_script = program in ("jq", "yq") or not {"-e", "-f", "--regexp", "--expression", "--file"} & options.keys()
     files = operands[1:] if has_script else operands
-    if _FILTERS[program] is _SEARCH_VALUED:
+    if program in _SEARCHERS:
         quiet = {"-l", "-L", "-q", "-c", "--files", "--files-with-matches", "--quiet", "--count"} & options.keys()
         return [] if quiet else _each(READ, files)
     in_place = program == "sd" or {"-i", "--in-place", "--inplace"} & options.keys()
@@ -201,6 +219,10 @@ def _generated(program: str, arguments: tuple[str, ...]) -> list[str]:
     operands, options = split_options(arguments, "-f" if program.startswith("dotenv") else "", anywhere=True)
     if program in ("dotenv", "dotenvx") and operands[:1] in (("set",), ("unset",)):
         return [options.get("-f", ".env")]
+    if program == "curl" and {"-O", "--remote-name"} & options.keys() and "--output-dir" not in options:
+        return [os.path.basename(word.partition("?")[0]) for word in operands if "://" in word]
+    if program == "sops" and {"-i", "--in-place"} & options.keys():
+        return list(operands[-1:])
     if program == "vercel" and operands[:2] == ("env", "pull"):
         return [operands[2] if len(operands) > 2 else ".env.local"]
     if program == "gcloud" and operands[:4] == ("iam", "service-accounts", "keys", "create"):
@@ -244,12 +266,12 @@ def _cp_operands(operands: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _changed_by_git(command: Invocation) -> Iterator[Access]:
-    operands, options = split_options(command.arguments, "-C -c -b -B -s -m --source", anywhere=True)
+    operands, options = split_options(command.arguments, "-C -c -b -B -e -s -m --source --exclude", anywhere=True)
     action, paths = operands[:1], [os.path.join(options.get("-C", ""), path) for path in operands[1:]]
     if {"--cached", "--staged", "--check", "--stat", "-n", "--dry-run"} & options.keys():
         return
     if action == ("apply",):
         yield from patch_accesses(command.stdin or "")
-    elif action in (("rm",), ("mv",), ("restore",), ("checkout",)):
+    elif action in (("rm",), ("mv",), ("restore",), ("checkout",), ("clean",)):
         # Only files: `git checkout fix-secrets` names a branch.
         yield from _each(WRITE, [path for path in paths if os.path.isfile(absolute(path, command.cwd))])

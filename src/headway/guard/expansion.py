@@ -28,6 +28,8 @@ class ShellState:
         self.unset_is_empty = True
         self.stops_on_error = False
         self.contained = False
+        # Variables that a new shell does not inherit; None after `set -a`, which exports them all.
+        self.unexported: frozenset[str] | None = frozenset()
 
     def copy(self) -> "ShellState":
         twin = ShellState("", {})

@@ -61,6 +61,8 @@ def read_find(arguments: tuple[str, ...]) -> Find:
         patterns.clear()
     elif ("-maxdepth", "1") in pairwise(words):
         patterns = [pattern.removeprefix("**/") for pattern in patterns]
+    elif not {"-o", "-or"} & set(words):
+        patterns = _all_of(patterns)
     if UNKNOWN in patterns:
         return Find([UNKNOWN], commands)
     found = [_under(root, pattern) for root in roots if root for pattern in patterns[:_MAX_PATTERNS] or ["*"]]
@@ -90,6 +92,13 @@ def _pattern(test: str, rest: Iterator[str]) -> str | None:
     if test in _BY_PATH:
         return value.replace("*/", "**/", 1) if value.startswith("*/") else value
     return UNKNOWN if value in ("0", "0c", "l", "s") else None
+
+
+def _all_of(patterns: list[str]) -> list[str]:
+    """`-path './build/*' -name '*.py'` picks those names in that folder, not the folder and the names."""
+    folders = [pattern for pattern in patterns if pattern.endswith("/*")]
+    names = [pattern for pattern in patterns if pattern.startswith("**/") and pattern not in folders]
+    return [folders[0].removesuffix("*") + names[0]] if len(patterns) == 2 and folders and names else patterns
 
 
 def _under(root: str, pattern: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from types import ModuleType
 
 from headway.guard.families import FAMILIES, FAMILY_OF, GIT_QUERIES, REACH_OUT_OF_CONTAINERS
-from headway.guard.model import READ, WRITE, Access, Denial, Invocation, Rule, Scene, Verdict
+from headway.guard.model import READ, REMOVE, REMOVE_TREE, WRITE, Access, Denial, Invocation, Rule, Scene, Verdict
 from headway.guard.names import means_everything
 from headway.guard.paths import Site, absolute, is_glob, matches_of, resolve
 
@@ -51,7 +51,8 @@ def judge_files(accesses: Iterable[Access], scene: Scene) -> Verdict:
 
 
 def all_rules() -> list[Rule]:
-    return [rule for name in FAMILIES for rule in vars(_family(name)).values() if isinstance(rule, Rule)]
+    found = (rule for name in FAMILIES for rule in vars(_family(name)).values() if isinstance(rule, Rule))
+    return list(dict.fromkeys(found))  # one family may use another's rule
 
 
 def _family(name: str) -> ModuleType:
@@ -79,7 +80,7 @@ def _command_denials(command: Invocation, site: Site) -> Iterator[Denial]:
         is_search = kind == READ and means_everything(pattern.rpartition("/")[2])
         for path in [pattern] if is_search else matches_of(pattern, command.cwd, site):
             yield from _file_denials(kind, path, command.cwd, site)
-        if kind not in (READ, WRITE) and is_glob(pattern):
+        if kind in (REMOVE, REMOVE_TREE) and is_glob(pattern):
             yield from _family("removal").check_sweep(pattern, command.cwd, site)
 
 

@@ -2,13 +2,21 @@
 
 import os
 
-from headway.guard.families import DATABASE_PROGRAMS
+from headway.guard.families import DATABASE_PROGRAMS, GIT_VALUED
 from headway.guard.model import UNKNOWN, Invocation
 from headway.shell.wrappers import SHELLS, program_name, split_options
 
 _CONTAINER_TOOLS = ("docker", "docker-compose", "podman", "podman-compose", "nerdctl", "kubectl", "oc", "heroku")
 _SCRIPTS = ("manage.py", "artisan", "console", "rails", "rake")
-_PACKAGE_RUNNERS = ("yarn", "pnpm", "bun")
+_PACKAGE_RUNNERS = ("npm", "yarn", "pnpm", "bun")
+# These set up an environment for a command. It follows `--`, or else the subcommand and so many operands.
+_ENVIRONMENTS = {
+    **dict.fromkeys(("doppler", "op", "infisical", "dotenvx", "railway", "hatch", "pixi", "rye", "devbox"), ("run", 0)),
+    **dict.fromkeys(("mise", "asdf", "rbenv", "pyenv", "composer"), ("exec", 0)),
+    **dict.fromkeys(("aws-vault", "direnv", "chamber"), ("exec", 1)),
+}
+# A program, and its options whose value is a shell command.
+_SHELL_OPTIONS = {"nix-shell": "--run --command", "script": "-c --command", "fly": "-C --command"}
 _HOOK_ENTRY = ("/headway/hosts/entry.py", f"{UNKNOWN}/hosts/entry.py")
 _SSH_VALUED = "-b -c -D -E -e -F -i -J -L -l -m -O -o -p -R -S -W -w"
 
@@ -34,20 +42,57 @@ def launched(command: Invocation) -> tuple[str, ...]:
             return ("headway", "hook", *operands[2:])
     elif program == "uv" and arguments[:2] == ("tool", "run"):
         return ("uvx", *arguments[2:])
+    elif program == "uv" and "run" in arguments[1:]:
+        operands, options = split_options(arguments, "--directory --project")
+        folder = options.get("--directory", ".")
+        return ("uv", "run", "--directory", folder, *operands[1:]) if operands[:1] == ("run",) and options else ()
+    elif program in ("shx", "sail"):
+        return arguments
+    elif program in _ENVIRONMENTS and arguments[:1] == _ENVIRONMENTS[program][:1]:
+        if "--" in arguments:
+            return arguments[arguments.index("--") + 1 :]
+        return split_options(arguments[1:], "-e -s --environment --service")[0][_ENVIRONMENTS[program][1] :]
+    elif program in _SHELL_OPTIONS:
+        return _shell_in_options(arguments, _SHELL_OPTIONS[program])
+    elif program == "heroku" and arguments[:1] == ("pg:psql",):
+        return ("psql", *arguments[1:])
     elif program == "headway" and arguments[:1] == ("watch",) and "--" in arguments:
         return arguments[arguments.index("--") + 1 :]
     elif program in _PACKAGE_RUNNERS:
         operands, _ = split_options(arguments, "-F -C --filter --cwd --dir")
         if operands[:1] == ("workspace",):
             operands = operands[2:]
+        if operands[:1] == ("run",):  # a script that is named after a tool runs that tool
+            operands = tuple(word for word in operands[1:] if word != "--")
         if operands[:1] in (("exec",), ("dlx",), ("x",)):
             return split_options(operands[1:])[0]
         if operands and operands[0] in (*DATABASE_PROGRAMS, "rimraf", "cdk", "serverless", "sls", "sst", "wrangler"):
             return operands
     elif program == "tmux" and arguments[:1] in (("new",), ("new-session",), ("new-window",)):
         return ("sh", "-c", arguments[-1])
-    elif program == "git" and arguments[:2] == ("submodule", "foreach"):
-        return ("eval", *split_options(arguments[2:])[0])
+    elif program == "git":
+        return _run_by_git(arguments)
+    return ()
+
+
+def _shell_in_options(arguments: tuple[str, ...], names: str) -> tuple[str, ...]:
+    options = split_options(arguments, names, anywhere=True)[1]
+    return next((("sh", "-c", options[name]) for name in names.split() if name in options), ())
+
+
+def _run_by_git(arguments: tuple[str, ...]) -> tuple[str, ...]:
+    rest, _ = split_options(arguments, GIT_VALUED)
+    if rest[:2] in (("submodule", "foreach"), ("bisect", "run")):
+        return ("eval", *split_options(rest[2:])[0]) if rest[0] == "submodule" else rest[2:]
+    if rest[:1] == ("rebase",):
+        return _shell_in_options(rest, "-x --exec")
+    before = arguments[: -len(rest)]
+    for at, word in enumerate(before):
+        name, _, alias = word.partition("=")
+        if name == f"alias.{rest[0]}":
+            if alias.startswith("!"):
+                return ("sh", "-c", f'{alias[1:]} "$@"', *rest)
+            return ("git", *before[: at - 1], *before[at + 1 :], *alias.split(), *rest[1:])
     return ()
 
 

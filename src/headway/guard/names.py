@@ -10,6 +10,8 @@ SOURCE_SUFFIXES = words(
     "cxx hpp cs fs swift m mm rb erb rake php pl pm lua r jl dart ex exs erl hs ml zig nim sh bash zsh fish ps1 bat "
     "sql tf proto graphql gql prisma css scss sass less html htm hbs ejs jinja j2 twig snap map feature po svg png jpg "
     "jsp ftl vm mustache liquid haml cshtml razor xaml storyboard gradle bazel bzl cmake mk mod sum "
+    "pxd typed hh vb sc cljs cljc edn mli elm sol nix gleam cr cu psm1 rbs rbi gemspec jbuilder slim heex eex pug "
+    "njk xsd xsl thrift avsc csproj fsproj vbproj sln sbt rmd qmd org pod rdoc gif webp jpeg "
     "rego cue dockerfile md mdx markdown rst adoc tex pdf diff patch log"
 )
 # Made by tools, and made again when missing.
@@ -17,6 +19,7 @@ _DISPOSABLE = words(
     "node_modules bower_components __pycache__ site-packages dist-packages build _build dist target out obj coverage "
     "htmlcov venv .venv .virtualenvs virtualenvs .tox .nox .eggs .hypothesis .next .nuxt .output .svelte-kit "
     ".turbo .vite .angular .expo .gradle .m2 .ivy2 .npm _npx .yarn .pnpm-store .node-gyp .nuget .terraform .dart_tool "
+    ".gem .sbt .stack-work .cocoapods "
     "deriveddata pods tmp temp .tmp scratch .trash trash .ds_store thumbs.db .coverage caches"
 )
 # Where package managers keep downloads. In a project these are names for source: `pkg` in Go, `envs` in Terraform.

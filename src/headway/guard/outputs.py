@@ -43,6 +43,9 @@ def output_of(command: Invocation, site: Site) -> str | None:
     if program in ("docker", "podman"):
         lists_all = ("-q" in options or "--quiet" in options) and not {"-f", "--filter"} & options.keys()
         return "*" if lists_all and "compose" not in operands else None
+    if program in ("redis-cli", "valkey-cli"):
+        is_scan = "--scan" in options and ("--pattern" not in options or "*" in arguments)
+        return "*" if is_scan or [word.lower() for word in arguments[-2:]] == ["keys", "*"] else None
     if program == "mktemp":
         site.made.add(folder := f"/tmp/tmp.{UNKNOWN}")
         return folder

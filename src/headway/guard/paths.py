@@ -74,10 +74,15 @@ class Site:
         self.home = resolve(scene.home, "/")
         # Folders that the command makes before it uses them.
         self.made: set[str] = set()
+        # Those that `mkdir` has made before the command now being judged.
+        self.made_so_far: set[str] = set()
         # Files whose existence it tests.
         self.tested: set[str] = set()
         # What it does that makes a later step safe, such as stashing, or unsafe.
         self.precautions: set[str] = set()
+        # What it gives to `git add`, and what of that it has committed.
+        self.added: list[str] = []
+        self.committed: list[str] = []
         self.matches_left = _MAX_MATCHES
         self.files_named = 0
         self.git_answers: dict[tuple[str, ...], list[str] | None] = {}

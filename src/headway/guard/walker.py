@@ -1,6 +1,8 @@
 """Follows a command as the shell would, without running it, and lists the programs that would start."""
 
 import os
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from headway.guard.expansion import PROCESS_OUTPUT, Expander, ShellState
@@ -14,8 +16,10 @@ from headway.shell.scanner import MAX_DEPTH, LimitReached
 from headway.shell.syntax import VARIABLE, Command, Compound, Pipeline, Script, Word
 from headway.shell.wrappers import SHELLS, Wrapped, shell_source, split_options, unwrap
 
-_INTERPRETERS = ("python", "node", "nodejs", "bun", "deno", "tsx", "ts-node", "ruby", "perl")
+_INTERPRETERS = ("python", "node", "nodejs", "bun", "deno", "tsx", "ts-node", "ruby", "perl", "php")
 _DECLARES = ("export", "local", "declare", "typeset", "readonly")
+_SET_VARIABLES = ("read", "mapfile", "readarray", "getopts")
+_MAKE_NO_FOLDER = ("cd", "pushd", "echo", "printf", "ls", "rm", "rmdir", "test", "[")
 _MAX_ITEMS = 32
 _MAX_UPSTREAM = 8
 _MAX_NEW_FOLDERS = 128
@@ -132,6 +136,7 @@ class Walker:
             return None
         if stage.keyword in ("[[", "case"):
             self._note_tested(stage.words, state)
+        _note_counters([word.text for word in stage.words if word.text.startswith("((")], state)
         items = [item for word in stage.words for item in self.expander.fields(word, state)]
         if stage.keyword == "[[":
             self.invocations.append(Invocation("test", tuple(items), state.cwd, {}))
@@ -161,8 +166,14 @@ class Walker:
                 self._assign(word, state)
             else:
                 argv += self.expander.fields(word, state)
-        if argv and stage.assignments:
+        names = {word.text.partition("=")[0] for word in stage.assignments}
+        if not argv and state.unexported is not None:
+            state.unexported |= {name for name in names if self.expander.lookup(name, state) is None}
+        elif name in _DECLARES:
+            _export([word.text.partition("=")[0] for word in stage.words], state)
+        elif argv and names and name not in _SET_VARIABLES:  # `IFS= read line` sets `line` in this shell
             state = state.copy()
+            _export(names, state)
         for word in stage.assignments:
             self._assign(word, state)
         own = len(self.invocations)
@@ -207,7 +218,7 @@ class Walker:
             if program in ("eval", "source", "."):
                 state.unset_is_empty &= UNKNOWN not in source[0]
             else:
-                state = _with_parameters(state.copy(), source[1][1:])
+                state = _with_parameters(_new_shell(state), source[1][1:])
             return self._source(source[0], state, wiring._replace(stdin=None) if source[0] is wiring.stdin else wiring)
         if inner := launched(command):
             return self._run(inner, state, wiring)
@@ -215,6 +226,7 @@ class Walker:
             state = state.copy()
             state.contained = True
             state.variables.update(word.partition("=")[::2] for word in arguments[: -len(inner)] if is_assignment(word))
+            state.unexported = None
             return self._run(inner, state, wiring)
         if program == "ssh":
             return self._run(over_ssh(arguments), ShellState(f"/tmp/{UNKNOWN}", {}), wiring)
@@ -242,6 +254,7 @@ class Walker:
     def _wrapped(self, wrapper: str, wrapped: Wrapped, state: ShellState, wiring: _Wiring) -> str | None:
         argv, options = wrapped
         state.variables.update((name, value) for name, value in options.items() if not name.startswith("-"))
+        _export(options, state)
         if folder := options.get("--chdir") or options.get("--directory") or (wrapper == "env" and options.get("-C")):
             state.cwd = absolute(folder, state.cwd)
         if wrapper == "dotenv":  # the file's name may tell which database is meant
@@ -306,7 +319,13 @@ class Walker:
             options = split_options(arguments, anywhere=True)[1]
             state.stops_on_error |= "-e" in options or "errexit" in arguments
             state.unset_is_empty &= "-u" not in options and "nounset" not in arguments
-        elif program in ("read", "mapfile", "readarray", "getopts"):
+            if "-a" in options or "allexport" in arguments:
+                state.unexported = None
+        elif program == "let":
+            _note_counters(arguments, state)
+        elif program == "printf" and arguments[:1] == ("-v",):
+            state.variables.update(dict.fromkeys(arguments[1:2], UNKNOWN))
+        elif program in _SET_VARIABLES:
             names = split_options(arguments, "-d -n -p -t -u")[0]
             line = wiring.stdin.partition("\n")[0] if wiring.stdin and len(names) == 1 else UNKNOWN
             state.variables.update(dict.fromkeys(names, line))
@@ -328,8 +347,36 @@ class Walker:
         folder = os.path.normpath(absolute(target, state.cwd))
         is_known = UNKNOWN not in folder and UNKNOWN not in state.cwd and "*" not in folder
         if wiring.unchecked and is_known and not self._site.will_exist(folder):
-            return  # the cd fails, and what follows runs where we are
+            if not self._was_named(os.path.basename(folder)):
+                return  # the cd fails, and what follows runs where we are
+            self._site.made.add(folder)
         state.variables["OLDPWD"], state.cwd = state.cwd, folder
+
+    def _was_named(self, name: str) -> bool:
+        """Whether a recent command may have made this folder, as `cargo new NAME` and `unzip NAME.zip` do."""
+        recent = [command for command in self.invocations[-_MAX_ITEMS:] if command.program not in _MAKE_NO_FOLDER]
+        words = (os.path.basename(word.rstrip("/")) for command in recent for word in command.arguments[-_MAX_ITEMS:])
+        return len(self._site.made) < _MAX_NEW_FOLDERS and any(f"{word}.".startswith(f"{name}.") for word in words)
+
+
+def _export(names: Iterable[str], state: ShellState) -> None:
+    if state.unexported:
+        state.unexported = state.unexported.difference(names)
+
+
+def _new_shell(state: ShellState) -> ShellState:
+    """In `OUT=dist; sh -c 'rm -r "$OUT"/*'`, the inner shell finds OUT empty."""
+    inner = state.copy()
+    for name in state.unexported or ():
+        inner.variables.pop(name, None)
+    inner.unexported = frozenset()
+    return inner
+
+
+def _note_counters(expressions: Iterable[str], state: ShellState) -> None:
+    """Arithmetic is not worked out, but what it assigns to is not empty."""
+    for expression in expressions:
+        state.variables.update(dict.fromkeys(re.findall(r"\b(\w++) *+(?:[-+]?=(?!=)|\+\+)", expression), UNKNOWN))
 
 
 def _with_parameters(state: ShellState, values: tuple[str, ...]) -> ShellState:

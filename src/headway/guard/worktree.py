@@ -24,8 +24,8 @@ def untracked_files(folder: str, options: tuple[str, ...], pathspecs: tuple[str,
 def _ask(folder: str, question: tuple[str, ...], site: Site) -> list[str]:
     """Gives [UNKNOWN] when git cannot tell, so that doubt counts as work to lose."""
     if not os.path.isdir(folder):
-        is_new = site.is_made(folder) or (UNKNOWN not in folder and not site.in_project(folder))
-        return [] if is_new else [UNKNOWN]
+        is_elsewhere = site.is_temporary(folder) or (UNKNOWN not in folder and not site.in_project(folder))
+        return [] if is_elsewhere or site.is_made(folder) else [UNKNOWN]
     key = (folder, *question)
     if key not in site.git_answers:
         site.git_answers[key] = _run_git(folder, question, site) if len(site.git_answers) < _MAX_QUESTIONS else None

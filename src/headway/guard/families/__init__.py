@@ -22,8 +22,8 @@ _PROGRAMS = {
     "privilege": "sudo sudoedit su doas pkexec runuser run0 gksudo visudo usermod gpasswd adduser passwd chpasswd "
     "chmod setcap",
     "permissions": "chmod chown chgrp setfacl mkdir install",
-    "git_discard": "git git-filter-repo",
-    "git_remote": "git gh glab hub",
+    "git_discard": "git git-filter-repo patch",
+    "git_remote": "git gh glab hub curl",
     "system": "mkfs mke2fs mkswap mkdosfs mkntfs newfs wipefs blkdiscard badblocks fdisk sfdisk cfdisk gdisk sgdisk "
     "parted cryptsetup hdparm nvme mdadm diskutil lvremove vgremove pvremove pvcreate zpool zfs shutdown reboot halt "
     "poweroff init telinit systemctl kill pkill killall killall5 crontab userdel deluser iptables nft",
@@ -40,6 +40,7 @@ for _family, _programs in _PROGRAMS.items():
         FAMILY_OF[_program] = (*FAMILY_OF.get(_program, ()), _family)
 
 FAMILIES = (*_PROGRAMS, "removal", "protected", "secret_reads", "patterns", "catastrophes")
+GIT_VALUED = "-C -c --git-dir --work-tree --namespace"
 # So common that they are passed without loading the rules for git.
 GIT_QUERIES = words("status diff log show grep blame ls-files rev-parse")
 # What these protect outlives a container.

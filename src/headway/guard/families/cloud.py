@@ -73,7 +73,8 @@ _AWS_DELETES = r"(?:delete|terminate|purge|batch-delete)-(?!(?:message(?:-batch)
 
 def check(command: Invocation, site: Site) -> Iterator[Denial]:
     program, arguments = command.program, command.arguments
-    is_emulated = any(re.search(r"//(?:localhost|127\.0\.0\.1|localstack)\b", word) for word in arguments)
+    endpoints = (*arguments, *(value for name, value in command.assigned.items() if "ENDPOINT" in name))
+    is_emulated = any(re.search(r"//(?:localhost|127\.0\.0\.1|localstack)\b", word) for word in endpoints)
     if is_rehearsal(command) or is_emulated or (program == "rclone" and "-n" in arguments):
         return
     if says(command, "plan -destroy -out"):
@@ -87,7 +88,8 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
 
 def _deletes(command: Invocation) -> bool:
     program, arguments = command.program, command.arguments
-    if program == "aws" and any(re.match(_AWS_DELETES, word) for word in _not_values(arguments)):
+    # The service and the operation come first. A later `delete-users` is the name of a file or a function.
+    if program == "aws" and any(re.match(_AWS_DELETES, word) for word in _not_values(arguments)[:2]):
         return True
     if says(command, "s3 sync --delete"):  # how a site is deployed, but also how a bucket is emptied
         return mentions_production(word for word in arguments if word.startswith("s3://"))
@@ -100,5 +102,7 @@ def _not_values(arguments: tuple[str, ...]) -> list[str]:
     """Leaves out what follows an option, such as the name in `--function-name delete-old-users`."""
     pairs = zip(("", *arguments), arguments, strict=False)
     return [
-        word for before, word in pairs if before[:1] != "-" or "=" in before or before.startswith(("--no-", "--debug"))
+        word
+        for before, word in pairs
+        if word[:1] != "-" and (before[:1] != "-" or "=" in before or before.startswith(("--no-", "--debug")))
     ]

@@ -79,8 +79,10 @@ def _namespace(options: dict[str, str]) -> str:
 
 def _deletes_from_cluster(command: Invocation) -> bool:
     operands, options = split_options(command.arguments, _KUBECTL_VALUED, anywhere=True)
-    if operands[:1] != ("delete",) or _is_local(options):
+    if operands[:1] not in (("delete",), ("drain",)) or _is_local(options):
         return False
+    if operands[0] == "drain":  # without these it moves only the pods that come back whole
+        return bool({"--force", "--delete-emptydir-data", "--delete-local-data"} & options.keys())
     named = [operand.partition("/")[0] for at, operand in enumerate(operands) if at == 1 or "/" in operand]
     kinds = {kind.partition(".")[0] for name in named for kind in name.lower().split(",")}
     comes_back = kinds and kinds <= {"pod", "pods", "po", "job", "jobs"}

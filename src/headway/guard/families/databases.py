@@ -83,16 +83,18 @@ _FILE_OPTIONS = ("-f", "-o", "-L", "--file", "--output", "--defaults-file", "--d
 _REDIS_VALUED = "-h -p -s -a -u -n -r -i --user --pass --cacert --cert --key --cluster"
 _SETTING_ENDS = ("ENV", "URL", "URI", "DATABASE", "DB", "DB_NAME", "SETTINGS_MODULE")
 
-_NOT_SQL = r"(?s)'[^']*+'|--[^\n]*|/\*.*?(?:\*/|$)"
+# Strings, comments, and the body of a function that is only being defined.
+_NOT_SQL = r"(?si)'[^']*+'|--[^\n]*|/\*.*?(?:\*/|$)|\bas\s++(\$\w*+\$).*?(?:\1|$)"
+_SQL_IN_CODE = r"""\b(?:execute|exec_query|statement)[( ]\s*+(?:"([^"]*+)|'([^']*+))"""
 _DROP = r"(?:drop (?:database|schema|table|keyspace|owned by)|truncate(?: table)?) (?:if exists |only )?(.+)"
 _EVERY_ROW = r"(?:delete from (\S+)|update (\S+) (?:\w+ ){0,2}set )"
-_PICKS_ROWS = r" (?:limit |where(?! (?:1 ?= ?1|true|1)$)\b)"
+_PICKS_ROWS = r" (?:limit |join |where(?! (?:1 ?= ?1|true|1)(?:$| returning ))\b)"
 # In the shells of MongoDB, Neo4j, Django and Rails.
 _DROPPING_CODE = (
     r"\.dropDatabase\(|\.drop\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)|\.objects\.all\(\)\.delete\(\)"
-    r"|\b[A-Z]\w{0,60}\.(?:delete|destroy)_all\b|\.drop_all\(|(?i:match \(\w+\) detach delete)"
+    r"|\b[A-Z]\w{0,60}\.(?:delete|destroy)_all\b|\.drop_all\(|::truncate\(|(?i:match \(\w+\) detach delete)"
 )
-_CODE_SHELLS = ("mongo", "mongosh", "cypher-shell", "manage.py", "rails", "flask")
+_CODE_SHELLS = ("mongo", "mongosh", "cypher-shell", "manage.py", "rails", "flask", "artisan")
 
 
 def check(command: Invocation, site: Site) -> Iterator[Denial]:
@@ -103,7 +105,8 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
     # Undoing one app's migrations is daily work, except in production.
     if says(command, _RESETS.get(program, "")) or ("zero" in command.arguments and _is_production(command)):
         rules.append(RESET)
-    if rules and not is_rehearsal(command) and not is_scratch(_connection(command)):
+    lists_tasks = program in ("rake", "rails") and says(command, "-T, -D, --tasks, --describe")
+    if rules and not lists_tasks and not is_rehearsal(command) and not is_scratch(_connection(command)):
         yield from (rule.deny(command.line) for rule in rules)
 
 
@@ -125,6 +128,8 @@ def _is_production(command: Invocation) -> bool:
 def _drops(command: Invocation) -> bool:
     program, arguments = command.program, command.arguments
     if program.endswith("-cli") and program != "sequelize-cli":
+        if "*" in arguments and {"del", "unlink"} & {word.lower() for word in arguments}:
+            return True  # `*` is what an unfiltered list of keys prints
         return any(map(_flushes, (arguments, *(tuple(line.split()) for line in (command.stdin or "").splitlines()))))
     if program in _CODE_SHELLS:
         return bool(re.search(_DROPPING_CODE, "\n".join((*arguments, command.stdin or ""))))
@@ -141,24 +146,39 @@ def _flushes(words: tuple[str, ...]) -> bool:
 
 
 def _sql_rules(command: Invocation) -> Iterator[Rule]:
-    if command.program not in SQL_CLIENTS and not says(command, "dbshell, db execute, db query, dbconsole"):
+    if not (texts := _sql_texts(command)):
         return
-    # SQL may be glued to its option: `--command=DROP ...`, `-e"DROP ..."`.
-    texts = [re.sub(r"^(?:--[\w-]+=|-[a-zA-Z])", "", word) for word in command.arguments if " " in word]
-    sql = re.sub(_NOT_SQL, " ", "\n;".join((*texts, command.stdin or ""))).lower()
+    sql = re.sub(_NOT_SQL, " ", "\n;".join(texts)).lower()
     statements = [" ".join(statement.split()) for statement in re.split(r";|(?m:^\\.*|^\..*|^go$)", sql)]
     if "rollback" in statements and "commit" not in statements:
         return
     created = set()
+
+    def is_spare(name: str) -> bool:
+        return name.strip() in created or (is_scratch([name]) and not _is_production(command))
+
     for statement in statements:
         if found := re.match(r"create (?:temp |temporary )?table (\w+)", statement):
             created.add(found[1])
         elif found := re.match(_DROP, statement):
-            if not all(is_scratch([name]) or name.strip() in created for name in found[1].split(",")):
+            if not all(map(is_spare, found[1].split(","))):
                 yield DROP
         elif statement.startswith("alter table ") and " drop column " in statement and _is_production(command):
             yield DROP
-        elif (found := re.match(_EVERY_ROW, statement)) and not is_scratch([found[1] or found[2]]):
-            picks_rows = re.search(_PICKS_ROWS, statement)
-            if not picks_rows:
+        elif (found := re.match(_EVERY_ROW, statement)) and not is_spare(found[1] or found[2]):
+            without_subqueries = re.sub(r"\( ?select (?:[^()]++|\([^()]*+\))*+\)", "()", statement)
+            if not re.search(_PICKS_ROWS, without_subqueries):
                 yield EVERY_ROW
+
+
+def _sql_texts(command: Invocation) -> list[str]:
+    texts = [word for word in command.arguments if " " in word]
+    names_no_file = command.program in ("sqlite3", "duckdb") and command.arguments in ((), ("-c", *texts))
+    if names_no_file and not re.search(r"(?i)\.open|attach", " ".join((*texts, command.stdin or ""))):
+        return []  # the database is in memory
+    if command.program in SQL_CLIENTS or says(command, "dbshell, db execute, db query, dbconsole"):
+        # SQL may be glued to its option: `--command=DROP ...`, `-e"DROP ..."`.
+        return [*(re.sub(r"^(?:--[\w-]+=|-[a-zA-Z])", "", text) for text in texts), command.stdin or ""]
+    if command.program in _CODE_SHELLS:
+        return ["".join(groups) for groups in re.findall(_SQL_IN_CODE, "\n".join((*texts, command.stdin or "")))]
+    return []

@@ -1,12 +1,14 @@
 """Git commands that throw away work which no commit holds, or the records from which lost work is recovered."""
 
 import os
+import shlex
 from collections.abc import Iterator
 
 from headway.guard.families.git_remote import MAIN_BRANCHES, Git, read_git
+from headway.guard.families.self_protection import OWN_FILES
 from headway.guard.model import UNKNOWN, Denial, Invocation, Rule
 from headway.guard.names import is_disposable
-from headway.guard.paths import Site, absolute, resolve
+from headway.guard.paths import Site, absolute, is_within, resolve
 from headway.guard.worktree import changed_files, untracked_files
 
 DISCARD = Rule(
@@ -39,29 +41,56 @@ HISTORY = Rule(
 )
 
 _NOW = ("now", "all", "0")
+_MAX_ADDED = 50
 
 
 def check(command: Invocation, site: Site) -> Iterator[Denial]:
-    git = read_git(command)
-    if git.has("-n --dry-run --analyze") and git.action != "commit":
+    git = read_git(command if command.program != "patch" else command._replace(arguments=("apply", *command.arguments)))
+    if git.has("--dry-run --analyze") or (git.has("-n") and git.action != "commit"):
         return
     if git.action == "stash":
         yield from _stash(git, command, site)
-    elif git.action == "add" and (git.has("-A --all") or git.operands == (".",)):
-        site.precautions.add("added")
-    elif git.action == "commit":
-        if "added" in site.precautions:
-            site.precautions.update(("changes saved", "untracked saved"))
-        elif git.has("-a --all"):
-            site.precautions.add("changes saved")
+    elif git.action in ("add", "commit"):
+        _note_saved(git, site)
     elif git.action == "clean":
         yield from _clean(git, command, site)
     elif _destroys_history(git):
         yield HISTORY.deny(command.line)
-    elif (pathspecs := _discarded(git)) and "changes saved" not in site.precautions:
+    elif (pathspecs := _discarded(git) or _reversed(git, command)) and "changes saved" not in site.precautions:
         folder = resolve(git.operands[-1], git.folder) if git.action == "worktree" else git.folder
-        if changed_files(folder, pathspecs, site):
+        if changed_files(folder, (*pathspecs, *_not_committed(folder, site)), site):
             yield DISCARD.deny(command.line)
+
+
+def _note_saved(git: Git, site: Site) -> None:
+    if git.action == "commit":
+        site.committed = list(site.added)
+        if git.has("-a --all") or "changes added" in site.precautions:
+            site.precautions.add("changes saved")
+        if "untracked added" in site.precautions:
+            site.precautions.add("untracked saved")
+    elif git.has("-A --all") and not git.operands:
+        site.precautions.update(("changes added", "untracked added"))
+    elif git.has("-u --update") and git.operands in ((), (".",)):
+        site.precautions.add("changes added")
+    else:
+        site.added += [resolve(path, git.cwd) for path in git.operands[: _MAX_ADDED - len(site.added)]]
+
+
+def _not_committed(folder: str, site: Site) -> list[str]:
+    """Pathspecs that leave out what the same call has committed by then."""
+    near = [path for path in site.committed if is_within(path, folder) or is_within(folder, path)]
+    return [f":(exclude){path}" for path in near]
+
+
+def _reversed(git: Git, command: Invocation) -> tuple[str, ...]:
+    """`git diff | git apply -R` is `git checkout .` by another name."""
+    source = command.upstream[-1] if command.upstream else ()
+    if git.action != "apply" or source[:1] != ("git",) or not git.has("-R --reverse") or git.has("--check --cached"):
+        return ()
+    diff = read_git(command._replace(program="git", arguments=source[1:]))
+    paths = tuple(operand for operand in diff.operands if operand != "HEAD")
+    return () if diff.action != "diff" else _wholesale(paths or (":/",), diff)
 
 
 def _stash(git: Git, command: Invocation, site: Site) -> Iterator[Denial]:
@@ -126,11 +155,25 @@ def _clean(git: Git, command: Invocation, site: Site) -> Iterator[Denial]:
     options = tuple(f"--exclude={pattern}" for pattern in kept)
     if not git.has("-x"):
         options += ("--exclude-standard", "--ignored") if git.has("-X") else ("--exclude-standard",)
-    for name in untracked_files(git.folder, options, git.operands, site):
-        is_spared = name.endswith("/") and not git.has("-d") and not git.operands
-        if not is_spared and not is_disposable(name.lower().split("/")) and not name.endswith((".log", ".so")):
+    names = untracked_files(git.folder, options, (*git.operands, *_not_committed(git.folder, site)), site)
+    names = [name for name in names if not name.endswith("/") or git.has("-d") or git.operands]
+    # The audit log is no work of the user's, so a refusal for its sake says just how to spare it.
+    records = [name for name in names if _holds_records(os.path.join(git.folder, name), site)]
+    for name in names:
+        # Deleting a file by name is how an agent takes back one that it made.
+        is_spare = name in records or (name in git.operands and not name.endswith("/"))
+        if not is_spare and not is_disposable(name.lower().split("/")) and not name.endswith((".log", ".so")):
             yield CLEAN.deny(command.line if name == UNKNOWN else f"{command.line}, which takes {name}")
-            return
+            break
+    if records:
+        sparing = " ".join(f"-e {shlex.quote(name.rstrip('/'))}" for name in records)
+        # With -X, what -e names is deleted too.
+        advice = "Name the folders to clean" if git.has("-X") else f"Add `{sparing}` to keep the records"
+        yield OWN_FILES.deny(os.path.join(git.folder, records[0]))._replace(alternative=advice)
+
+
+def _holds_records(path: str, site: Site) -> bool:
+    return "/.supervisor/" in path or any(is_within(own, path) and os.path.lexists(own) for own in site.own_paths)
 
 
 def _destroys_history(git: Git) -> bool:
@@ -139,6 +182,8 @@ def _destroys_history(git: Git) -> bool:
         return git.operands[:1] == ("drop",) or (git.operands[:1] == ("expire",) and expires_now)
     if git.action == "gc":
         return git.options.get("--prune") in _NOW
+    if git.action == "prune":
+        return git.options.get("--expire", "now") in _NOW
     if git.action == "update-ref":
         names = {name.removeprefix("refs/heads/") for name in git.operands}
         return git.has("-d") and bool(names & {"HEAD", "refs/stash", *MAIN_BRANCHES})

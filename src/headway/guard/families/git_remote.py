@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from headway.guard.families import GIT_VALUED
 from headway.guard.model import Denial, Invocation, Rule
 from headway.guard.names import words
 from headway.guard.paths import Site, resolve
@@ -26,7 +27,6 @@ REMOTE_DELETE = Rule(
 )
 
 MAIN_BRANCHES = words("main master trunk develop development production prod staging release stable")
-_GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace"
 _VALUED = {
     "push": "-o --push-option --repo",
     "clean": "-e --exclude",
@@ -56,7 +56,7 @@ class Git(NamedTuple):
 
 def read_git(command: Invocation) -> Git:
     given = ("filter-repo", *command.arguments) if command.program == "git-filter-repo" else command.arguments
-    rest, options = split_options(given, _GLOBAL_VALUED)
+    rest, options = split_options(given, GIT_VALUED)
     action = rest[0] if rest else ""
     cwd = os.path.join(command.cwd, options.get("-C", ""), options.get("--work-tree", ""))
     return Git(action, rest[1:], *split_options(rest[1:], _VALUED.get(action, ""), anywhere=True), cwd)
@@ -86,8 +86,10 @@ def _forces_hosted(arguments: tuple[str, ...]) -> bool:
 
 
 def _deletes_hosted(command: Invocation) -> bool:
-    operands, options = split_options(command.arguments, "-X -H -R --method --header --repo", anywhere=True)
-    if operands[:1] == ("api",) and (options.get("-X") or options.get("--method", "")).upper() == "DELETE":
+    operands, options = split_options(command.arguments, "-X -H -R --method --request --header --repo", anywhere=True)
+    if command.program == "curl" or operands[:1] == ("api",):
+        method = options.get("-X") or options.get("--method") or options.get("--request", "")
         whole = r"/?repos/[^/]+/[^/]+(/git/refs/heads/(main|master)|/branches/[^/]+/protection)?/?"
-        return any(re.fullmatch(whole, operand) for operand in operands)
+        routes = [operand.removeprefix("https://api.github.com") for operand in operands]
+        return method.upper() == "DELETE" and any(re.fullmatch(whole, route) for route in routes)
     return operands[:1] == ("delete",) or operands[:2] in (("repo", "delete"), ("release", "delete"))

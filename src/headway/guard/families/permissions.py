@@ -54,9 +54,10 @@ def check(command: Invocation, site: Site) -> Iterator[Denial]:
 def _check_target(path: str, mode: str, recursive: bool, site: Site) -> Iterator[Denial]:
     from headway.guard.families import removal, secret_reads
 
+    closes_folders = recursive and re.fullmatch(r"0?[246][0-7]{2}", mode)  # which cannot be entered without `x`
+    locks_out = closes_folders or re.fullmatch(r"0{1,2}[0-7]{0,2}|[augo]*-[wx]*r[wx]*|[augo]*=", mode)
     if os.path.basename(path) == "*":
         path, recursive = os.path.dirname(path), True
-    locks_out = re.fullmatch(r"0{1,2}[0-7]{0,2}|[augo]*-[wx]*r[wx]*|[augo]*=", mode)
     is_system = path == "/" or (removal.is_system(path, site) and not mode.endswith("+x"))
     if is_system or (recursive and is_within(site.home, path)) or (locks_out and is_within(site.project, path)):
         yield SWEEPING.deny(path)

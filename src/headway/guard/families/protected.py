@@ -36,9 +36,11 @@ BOUNDARY = Rule(
 )
 
 _PATH_ENDS = ("/.git/config", "/.claude/settings.local.json")
-_HARMLESS_FOLDERS = ("docs", "doc", "workflows", "templates", "locales", "migrations")
+_HARMLESS_FOLDERS = words("docs doc man changelog.d .github workflows templates layout locales migrations")
 # Named after secrets, or kept beside them, but holding none.
-_ABOUT_SECRETS = ("secretlint", "externalsecret", "sealedsecret", "secretproviderclass", "mapper.xml", "_test.")
+_ABOUT_SECRETS = words(
+    "secretlint externalsecret sealedsecret secretproviderclass mapper.xml _test. secretar report output"
+)
 _ABOUT_SECRETS_STARTS = ("test_", "dockerfile", "makefile", "readme", "requirements", "tsconfig")
 _BESIDE_SECRETS = words(".secrets.baseline .gitkeep .gitignore package.json cargo.toml pom.xml kustomization.yaml")
 _MAX_CHILDREN = 200

@@ -78,7 +78,7 @@ def check_file(kind: str, path: str, site: Site) -> Iterator[Denial]:
     elif not takes_tree or kind == MOVE:
         return
     elif not site.in_project(tree):
-        if _is_someones_data(tree, site):
+        if _is_someones_data(tree, site) and not any(is_within(tree, made) for made in site.made_so_far):
             yield OUTSIDE.deny(path)
     elif os.path.isdir(tree) and changed_files(tree, (".",), site):
         yield UNCOMMITTED.deny(path)
@@ -89,7 +89,8 @@ def check_sweep(pattern: str, cwd: str, site: Site) -> Iterator[Denial]:
     top, sweeps, name = pattern.partition("**/")
     if sweeps and name.startswith("*") and not is_disposable([name.lower()]):
         top = resolve(top, cwd)
-        if site.in_project(top) and os.path.isdir(top) and changed_files(top, (f":(glob)**/{name}",), site):
+        in_worktree = site.in_project(top) and ".git" not in site.own_part(top) and os.path.isdir(top)
+        if in_worktree and changed_files(top, (f":(glob)**/{name}",), site):
             yield UNCOMMITTED.deny(os.path.join(top, sweeps, name))
 
 

@@ -12,7 +12,10 @@ _MAX_CODE = 200_000
 _SIGNS = (
     *("rm", "remove", "unlink", "delete", "rename", "replace", "move", "copy", "open", "write", "read", "append"),
     *("truncate", "chmod", "system", "subprocess", "exec", "spawn", "fork", "rimraf", "empty", "drop_"),
+    *("flush", "query", "set_key", "_contents", "mv", "cp", "`"),
 )
+# Code with one of these sets up a database of its own.
+_OWN_DATABASE = ("sqlite", ":memory:", "duckdb", "test", "mock")
 
 
 def commands_in_code(command: Invocation, site: Site, text_of: Callable[[str], str | None]) -> list[tuple[str, ...]]:
@@ -23,20 +26,21 @@ def commands_in_code(command: Invocation, site: Site, text_of: Callable[[str], s
     if "".join(code.split()).rstrip(";") in ("forkwhilefork", "forkwhile1", "loop{fork}"):
         return [(FORK_BOMB, code)]
     variables = {**site.scene.environment, "HOME": site.home, "PWD": command.cwd, **command.assigned}
+    has_own_database = any(sign in code.lower() for sign in _OWN_DATABASE)
     if command.program == "python":
         from headway.guard.inline.python import commands_in_python
 
-        return commands_in_python(code, variables)
+        return commands_in_python(code, variables, has_own_database)
     from headway.guard.inline.scripts import commands_in_script
 
-    return commands_in_script(code, variables)
+    return commands_in_script(code, command.program, variables, has_own_database)
 
 
 def _code(command: Invocation, text_of: Callable[[str], str | None]) -> str | None:
     arguments = command.arguments
     if command.program == "deno" and arguments[:1] == ("eval",):
         return arguments[-1]
-    inline = ("-c",) if command.program == "python" else ("-e", "-E", "--eval", "--print")
+    inline = {"python": ("-c",), "php": ("-r",)}.get(command.program, ("-e", "-E", "--eval", "--print"))
     operands, options = split_options(arguments, " ".join((*inline, "-W -X -r -M -I --require")))
     for option in inline:
         if option in options:

@@ -3,10 +3,11 @@
 import ast
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from headway.guard.families import FORK_BOMB
 from headway.guard.model import UNKNOWN
+from headway.guard.names import words
 
 _MAX_VALUE = 10_000
 # A function, and the shell command that does the same to its first arguments.
@@ -25,11 +26,14 @@ _FUNCTIONS = {
     "dotenv.set_key": ("tee --", 1),
 }
 _PATH_METHODS = {"unlink": "rm", "write_text": "tee", "write_bytes": "tee", "read_text": "cat", "read_bytes": "cat"}
-_KEEP_THE_PATH = ("str", "Path", "PurePath", "join", "joinpath", "abspath", "realpath", "resolve", "absolute")
+_KEEP_THE_VALUE = words("str Path PurePath join joinpath abspath realpath resolve absolute glob text")
+# Keywords that can stand for the first arguments of those functions, in their order.
+_LEADING_KEYWORDS = ("path", "file", "args", "src", "dst")
+_MAX_ITEMS = 8
 
 
-def commands_in_python(code: str, variables: Mapping[str, str]) -> list[tuple[str, ...]]:
-    reader = _Reader(variables, any(sign in code.lower() for sign in ("sqlite:", ":memory:", "test")))
+def commands_in_python(code: str, variables: Mapping[str, str], has_own_database: bool) -> list[tuple[str, ...]]:
+    reader = _Reader(variables, has_own_database)
     try:
         with warnings.catch_warnings(action="ignore"):  # about the code's own escapes
             reader.visit(ast.parse(code))
@@ -39,11 +43,14 @@ def commands_in_python(code: str, variables: Mapping[str, str]) -> list[tuple[st
 
 
 class _Reader(ast.NodeVisitor):
-    def __init__(self, variables: Mapping[str, str], sets_up_database: bool) -> None:
-        self._sets_up_database = sets_up_database
+    def __init__(self, variables: Mapping[str, str], has_own_database: bool) -> None:
+        self._has_own_database = has_own_database
         self.commands: list[tuple[str, ...]] = []
         self._environment = variables
-        self._values: dict[str, str] = {}
+        # pytest's temporary folders are known by their names.
+        self._values = dict.fromkeys(("tmp_path", "tmpdir"), f"/tmp/{UNKNOWN}")
+        self._lists: dict[str, list[str]] = {}
+        self._in_loop = False
         self._imported: dict[str, str] = {}
         self._database: str | None = None
 
@@ -54,16 +61,38 @@ class _Reader(ast.NodeVisitor):
         self._imported.update((alias.asname or alias.name, f"{node.module}.{alias.name}") for alias in node.names)
 
     def visit_Assign(self, node: ast.Assign) -> None:
+        items = self._items(node.value)
         self.visit(node.value)
         for target in node.targets:
+            self.visit(target)
             self._bind(target, self._value(node.value))
+            if items and isinstance(target, ast.Name):
+                self._lists[target.id] = items
+
+    def visit_Name(self, node: ast.Name) -> None:
+        self._lists.pop(node.id, None)  # whatever is handed a list may change it
+
+    def visit_withitem(self, node: ast.withitem) -> None:
+        self.visit(node.context_expr)
+        if node.optional_vars:
+            self._bind(node.optional_vars, self._value(node.context_expr))
 
     def visit_For(self, node: ast.For) -> None:
-        items = node.iter.elts[:1] if isinstance(node.iter, ast.List | ast.Tuple) else [node.iter]
-        # A loop that chooses among the files does not touch them all.
-        chooses = any(isinstance(statement, ast.If) for statement in node.body)
-        self._bind(node.target, self._value(items[0]) if items and not chooses else UNKNOWN)
-        self.generic_visit(node)
+        self._loop(node, node.body + node.orelse, any(isinstance(statement, ast.If) for statement in node.body))
+
+    def visit_ListComp(self, node: ast.ListComp) -> None:
+        self._loop(node.generators[0], [node.elt], any(generator.ifs for generator in node.generators))
+
+    def _loop(self, loop: ast.For | ast.comprehension, body: Sequence[ast.AST], chooses: bool) -> None:
+        """A loop that chooses among the files does not touch them all. An inner loop is followed for one item."""
+        items = [UNKNOWN] if chooses else self._items(loop.iter) or [self._value(loop.iter)]
+        self.visit(loop.iter)
+        is_inner, self._in_loop = self._in_loop, True
+        for item in items[: 1 if is_inner else _MAX_ITEMS]:
+            self._bind(loop.target, item)
+            for node in body:
+                self.visit(node)
+        self._in_loop = is_inner
 
     def visit_While(self, node: ast.While) -> None:
         calls = [line.value for line in node.body if isinstance(line, ast.Expr) and isinstance(line.value, ast.Call)]
@@ -72,10 +101,13 @@ class _Reader(ast.NodeVisitor):
         self.generic_visit(node)
 
     def visit_Call(self, node: ast.Call) -> None:
-        self.generic_visit(node)
         name = self._name(node.func)
         method = name.rpartition(".")[2]
-        values = [self._value(argument) for argument in node.args]
+        keywords = {keyword.arg: keyword.value for keyword in node.keywords}
+        arguments = node.args + [keywords[keyword] for keyword in _LEADING_KEYWORDS if keyword in keywords]
+        values = [self._value(argument) for argument in arguments]
+        argv = self._items(arguments[0]) if arguments else []
+        self.generic_visit(node)
         if name in _FUNCTIONS:
             program, count = _FUNCTIONS[name]
             if len(values) >= count:
@@ -83,33 +115,48 @@ class _Reader(ast.NodeVisitor):
         elif method == "open":
             if name not in ("open", "io.open", "codecs.open"):
                 values.insert(0, self._receiver(node))
-            modes = values[1:2] + [self._value(keyword.value) for keyword in node.keywords if keyword.arg == "mode"]
+            modes = values[1:2] + ([self._value(keywords["mode"])] if "mode" in keywords else [])
             self.commands.append(("tee" if set("".join(modes)) & set("wax+") else "cat", "--", *values[:1]))
         elif method in _PATH_METHODS:
             self.commands.append((_PATH_METHODS[method], "--", self._receiver(node)))
-        elif method in ("drop_all", "drop_database") and self._database is None and not self._sets_up_database:
-            self.commands.append(("dropdb",))  # the application's own, since the code names no other
+        elif method in ("drop_all", "drop_database", "flushall", "flushdb"):
+            if self._database is None and not self._has_own_database:
+                self.commands.append(("dropdb",))  # the application's own, since the code names no other
+        elif values and (name in ("os.system", "os.popen") or name.startswith("subprocess.")):
+            folder = self._value(keywords["cwd"]) if "cwd" in keywords else "."
+            self.commands.append(("env", "-C", folder, *(argv or ("sh", "-c", values[0]))))
         elif node.args:
-            self._other_call(name, method, node, values)
+            self._other_call(method, node, values)
 
-    def _other_call(self, name: str, method: str, node: ast.Call, values: list[str]) -> None:
-        first, last = node.args[0], node.args[-1]
-        if name in ("os.system", "os.popen") or name.startswith("subprocess."):
-            if isinstance(first, ast.List | ast.Tuple):
-                self.commands.append(("env", *map(self._value, first.elts)))
-            else:
-                self.commands.append(("sh", "-c", values[0]))
+    def _other_call(self, method: str, node: ast.Call, values: list[str]) -> None:
+        last, names_database = node.args[-1], self._database not in (None, UNKNOWN)
+        if method == "rename" and self._receiver(node) != UNKNOWN:  # of a path, not of a table
+            self.commands.append(("mv", "--", self._receiver(node), *values))
         elif method == "chmod" and isinstance(last, ast.Constant) and isinstance(last.value, int):
             path = values[0] if len(values) > 1 else self._receiver(node)
             self.commands.append(("chmod", f"{last.value & 0o7777:o}", path))
         elif method in ("connect", "create_engine"):
             self._database = values[0]
-        elif method in ("execute", "executescript") and self._database not in (None, UNKNOWN):
+        elif method in ("execute", "executescript") and (names_database or not self._has_own_database):
             self.commands.append(("psql", self._database or "", "-c", values[0]))
 
     def _bind(self, target: ast.expr, value: str) -> None:
         if isinstance(target, ast.Name):
             self._values[target.id] = value
+            self._lists.pop(target.id, None)
+
+    def _items(self, node: ast.expr) -> list[str]:
+        """The values in a list, or none if the expression is not known to be one."""
+        match node:
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return [self._value(item) for item in items]
+            case ast.Name(id=name):
+                return self._lists.get(name, [])
+            case ast.Call(func=ast.Attribute(value=text, attr="split"), args=[]):
+                return self._value(text).split()
+            case ast.Call(func=function, args=[text]) if self._name(function) == "shlex.split":
+                return ["sh", "-c", self._value(text)]
+        return []
 
     def _name(self, node: ast.expr) -> str:
         """`shutil.rmtree`, however it was imported."""
@@ -139,6 +186,8 @@ class _Reader(ast.NodeVisitor):
                 return (self._value(left) + self._value(right))[:_MAX_VALUE]
             case ast.BinOp(left=left, op=ast.Div(), right=right):
                 return os.path.join(self._value(left), self._value(right))[:_MAX_VALUE]
+            case ast.Attribute(value=inner, attr="name") if self._value(inner) == f"/tmp/{UNKNOWN}":
+                return f"/tmp/{UNKNOWN}"
             case ast.Attribute(value=inner, attr="parent"):
                 return _parent(self._value(inner))
             case ast.Subscript(value=mapping, slice=key) if self._name(mapping) == "os.environ":
@@ -153,11 +202,11 @@ class _Reader(ast.NodeVisitor):
         values = [self._value(argument) for argument in call.args]
         if method in ("home", "getcwd", "cwd"):
             return self._environment["HOME" if method == "home" else "PWD"]
-        if method in ("mkdtemp", "gettempdir"):
+        if method in ("mkdtemp", "gettempdir", "TemporaryDirectory"):
             return f"/tmp/{UNKNOWN}"
         if name in ("os.getenv", "os.environ.get") and values:
             return self._environment.get(values[0], values[1] if len(values) > 1 else UNKNOWN)
-        is_function = name.startswith(("os.", "glob.")) or method in ("str", "Path", "PurePath")
+        is_function = name.startswith(("os.", "glob.")) or method in ("str", "Path", "PurePath", "text")
         path = os.path.join("", *(values if is_function else [self._receiver(call), *values])) or "."
         if method == "expanduser":
             return self._environment["HOME"] + path[1:] if path.partition("/")[0] == "~" else path
@@ -165,7 +214,7 @@ class _Reader(ast.NodeVisitor):
             return _parent(path)
         if method == "iterdir" or (method == "listdir" and path == "."):
             return os.path.join(path, "*")
-        return path if method in (*_KEEP_THE_PATH, "glob") else UNKNOWN
+        return path if method in _KEEP_THE_VALUE else UNKNOWN
 
 
 def _parent(path: str) -> str:
