@@ -114,13 +114,47 @@ def test_an_answer_without_a_status_is_read_for_failure(tool, output, failed):
     assert bool(event(output, tool=tool, subject="x").failure) is failed
 
 
+@pytest.mark.parametrize(
+    "times",
+    [("✓ adds (2 ms)", "✓ adds"), ("Time: 1.2 s, estimated 2 s", "Time: 0.9 s"), ("FAILED in 1m 2s", "FAILED in 58s")],
+)
+def test_a_time_that_is_only_sometimes_given_changes_no_result(times):
+    assert event(times[0], 1).result == event(times[1], 1).result
+
+
+def test_a_traceback_that_python_goes_on_from_is_not_the_failure():
+    noise = "  Traceback (most recent call last):\n  KeyError: 'hook'\n\nRemainder of file ignored\n"
+    assert event(f"{noise}3 names are too short", 4).failure == event("3 names are too short", 4).failure
+
+
+def test_a_harness_may_say_first_that_it_stopped_the_command():
+    said = "The command './check' was cancelled because it took more than 30 seconds.\nTry something else."
+    assert event(said).failure == event("", 124).failure
+
+
 def test_no_match_is_an_answer():
     assert not event("", 1, "grep -rn coupon src").failure
     assert event("grep: src: No such file or directory", 2, "grep -rn coupon src").failure
 
 
 @pytest.mark.parametrize(
-    "piece", ["a", " ", "1", "a.", "a/", "req-", "/tmp/a_", "E   \n", "error: ", "'", "open(", "0:"]
+    "piece",
+    [
+        "a",
+        " ",
+        "1",
+        "a.",
+        "a/",
+        "req-",
+        "/tmp/a_",
+        "E   \n",
+        "error: ",
+        "'",
+        "open(",
+        "0:",
+        " a.js",
+        "AssertionError\n",
+    ],
 )
 def test_hostile_text_is_read_to_its_end(piece):
     """A pattern that backtracked over this much text would not finish."""

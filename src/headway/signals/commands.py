@@ -1,6 +1,7 @@
 """Reads the intent of a shell command line."""
 
 import re
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN, WAIT
@@ -15,6 +16,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _NEUTRAL = _words("cd pushd popd export unset set source . echo printf true : exit alias clear activate local read")
+_IDLE = _words("true : read echo printf")
 _WAITS = _words("sleep wait watch start-sleep")
 _PAGERS = _words("cat head tail sed nl less more bat awk get-content open goto scroll_up scroll_down")
 _SEARCHES = _words(
@@ -39,17 +41,24 @@ _GIT_UNDOES = _words("restore reset revert")
 _GIT_CHANGES = _words("checkout switch apply am cherry-pick merge rebase pull clean rm mv bisect")
 _STATUS_WORDS = _words("status logs wait watch checks ps")
 # Inline programs that write files are how agents without an edit tool make their edits.
-_WRITES_A_FILE = r"""\.write_(?:text|bytes)\(|writeFile(?:Sync)?\(|open\([^()\n]*,\s*(?:mode=)?["'][wa]|inplace=True"""
+_WRITES_A_FILE = (
+    r"""\.write_(?:text|bytes)\(|(?:write|append)File(?:Sync)?\(|open\([^()\n]*,\s*(?:mode=)?["'][wa]|inplace=True"""
+    r"|\b(?:edit|write|create|append)_file\w{0,20}\("  # tools that a code agent calls as functions
+)
+# A windowed editor takes the new lines after its command, with no quoting, and edits whichever file is open.
+_WINDOW_EDIT = r"\s*(?:edit \d+:\d+|insert(?: \d+)?(?=\n))[^\n]*"
 
 
 def read_command(text: str) -> Intent:
     from headway.shell import simple_commands
 
-    readings = [_read_one(command) for command in simple_commands(text)]
+    if match := re.match(_WINDOW_EDIT, text):
+        return Intent(EDIT, changes=True, command=match[0])
+    commands = simple_commands(text)
+    readings = _read_all(commands)
     parts = [part for part in readings if part is not None]
     if not parts:
-        # An empty line or a bare `echo` is how an agent lets time pass.
-        return Intent(WAIT, command=text)
+        return Intent(WAIT if all(map(_lets_time_pass, commands)) else BOOKKEEPING, command=text)
     kinds = {part.kind for part in parts}
     kind = next(kind for kind in (RUN, EDIT, WAIT, READ, BOOKKEEPING) if kind in kinds)
     changes = [part for part in parts if part.changes]
@@ -67,6 +76,8 @@ def read_command(text: str) -> Intent:
         # To append the same line twice is no return to an earlier state of the file.
         target=main.target if (changes and ">>" not in text.partition("\n")[0]) or kind == READ else "",
         span=main.span if kind == READ else (),
+        before=main.before,
+        after=main.after,
         command=text,
         selection=" ; ".join(part.selection for part in parts if part.selection),
         shows_files=any(part.shows_files for part in parts),
@@ -78,6 +89,27 @@ def read_command(text: str) -> Intent:
 
 def writes_a_file(program: str) -> bool:
     return bool(re.search(_WRITES_A_FILE, program))
+
+
+def _lets_time_pass(command: "SimpleCommand") -> bool:
+    """A bare `echo` does, and so does one that says it is waiting. `cd` and `echo done` do not."""
+    said = " ".join(command.argv[1:]).lower()
+    return command.argv[0] in _IDLE and (said.isspace() or not said or bool(re.search(r"wait|still|running|^-", said)))
+
+
+def _read_all(commands: list["SimpleCommand"]) -> list[Intent | None]:
+    """What a command does can depend on the one that pipes into it."""
+    readings = [_read_one(command) for command in commands]
+    for index, (source, command) in enumerate(pairwise(commands)):
+        if not command.piped:
+            continue
+        feeder, reader = readings[index], readings[index + 1]
+        if command.argv[0] == "tee" and command.argv[1:] and source.argv[0] in ("echo", "printf", "cat"):
+            appends = "-a" in command.argv
+            readings[index : index + 2] = None, Intent(EDIT, changes=True, target="" if appends else command.argv[-1])
+        elif feeder and reader and reader.kind == RUN:
+            readings[index] = feeder._replace(shows_files=False)  # `cat input | ./solve` shows nothing of the input
+    return readings
 
 
 def _read_one(command: "SimpleCommand") -> Intent | None:
@@ -96,8 +128,9 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
     if program in _WAITS or program in _STATUS or (program == "tail" and "-f" in arguments):
         return Intent(WAIT)
     if program == "str_replace_editor" and len(operands) > 1:
-        views = operands[0] == "view"
-        return Intent(READ if views else EDIT, not views, operands[0] == "undo_edit", operands[1], shows_files=views)
+        return _read_editor(operands[0], operands[1], arguments)
+    if program == "edit" and len(arguments) > 1:
+        return Intent(EDIT, changes=True, before=arguments[0], after=arguments[1])
     if program in _FILE_CHANGES:
         return Intent(EDIT, changes=True)
     if _edits_in_place(program, command):
@@ -109,7 +142,8 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
     if program.rstrip("0123456789.") in _PACKAGE_MANAGERS and _INSTALLS.intersection(operands[:2]):
         pinned = [match[1] for operand in operands if (match := re.match(r"(@?[\w./-]+)(?:[=<>~]=|[<@])", operand))]
         return Intent(RUN, changes=True, target=" ".join(pinned), network=True)
-    if _STATUS_WORDS.intersection(operands[:3]):
+    # In `cargo test status` the word only selects tests.
+    if _STATUS_WORDS.intersection(operands[:3]) and "test" not in operands[:2] and not program.endswith("test"):
         return Intent(WAIT, network=program in _NETWORK)
     inline = command.stdin or (arguments[-1] if "-c" in arguments or "-e" in arguments else "")
     return Intent(
@@ -118,6 +152,16 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
         selection=" ".join((program, *operands)),
         network=program in _NETWORK,
     )
+
+
+def _read_editor(verb: str, path: str, arguments: tuple[str, ...]) -> Intent:
+    if verb == "view":
+        lines = re.search(r"--view_range (\d{1,9}) (\d{1,9})", " ".join(arguments))
+        span = (int(lines[1]), int(lines[2])) if lines and int(lines[1]) <= int(lines[2]) else ()
+        return Intent(READ, target=path, span=span, shows_files=True)
+    options = dict(pairwise(arguments))
+    before, after = options.get("--old_str", ""), options.get("--new_str", "")
+    return Intent(EDIT, not before or before != after, verb == "undo_edit", path, before=before, after=after)
 
 
 def _edits_in_place(program: str, command: "SimpleCommand") -> bool:

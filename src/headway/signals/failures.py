@@ -13,18 +13,28 @@ _LINE_LENGTH = 400
 _SHORT_ANSWER = 600
 
 _COMPLAINT = (
-    r"(?i)\W{0,3}(?:<tool_use_error>|(?:error|fatal|failed|failure|exception)\b(?![\w.(/-]| ?="
+    r"(?i)\W{0,4}(?:<tool_use_error>|(?:error|fatal|failed|failure|exception)\b(?![\w.(/-]| ?="
     r"|s?\W+(?:0|none|null|false)\b|\W{1,3}(?:\[\]|\"\"))"
     r"|[\w.]*(?:error|exception): |traceback \(most|(?:could not|cannot|unable to|permission denied)\b"
-    r"|[\w./-]+: .*(?:no such file|not found|permission denied|is a directory|invalid option|syntax error))"
+    r"|[\w./-]+: .*(?:no such file|not found|permission denied|is a directory|invalid option|syntax error)"
+    r"|(?:mcp|an?|unexpected|validation|tool) (?:\w+ )?error\b|no such |missing required |usage: [a-z]"
+    r"|(?:invalid|unknown) (?:`|tool|command|action|option|argument|param|input|path|json|request)"
+    r"|(?:the )?(?:tool|code) (?:\w+ )?(?:failed|returned .{0,20}error)|(?:success|ok)\W{2,3}false|status\W{3,4}error"
+    r"|(?:the )?(?:file|path|directory) (?:\S+ )?(?:not found|does not exist|already exists))"
+)
+# Editors that refuse an edit go on to quote it, so only their opening words say anything.
+_REFUSED_EDIT = (
+    r"(?i)\W{0,4}(?:no (?:replacement|changes?|edits?|file)\b|(?:found )?multiple (?:match|occurr)"
+    r"|found (?!1 )\d+ (?:match|occurr)|parameter \S+ is required"
+    r"|[a-z ]{0,40}(?:edit has introduced|not (?:been )?applied|made no changes))"
 )
 _FAILED_EDIT = (
     r"(?i)(?!.*\b(?:success\w*(?!\W*false)\b|created|updated))"
-    r".*(?<![\w/-])(?:not found|no match\w*|did not (?:match|apply|appear)|does not (?:apply|match)|failed"
+    r".*(?<![\w/-])(?:not found|no match\w*|did not (?:match|apply|appear)|does not (?:apply|match|appear)|failed"
     r"|no replacement)(?![\w/-]|\.\w)"
 )
 _EXCEPTION = (
-    r"(?:E {3,7}|Uncaught |Caused by: |Exception in thread \"[^\"]*\" |Unhandled exception\. )?"
+    r"(?:E {3,7}|Uncaught |Caused by: |\[cause\]: |Exception in thread \"[^\"]*\" |Unhandled exception\. )?"
     r"((?:[A-Za-z_][\w$]*\.)*(?:[A-Z]\w*)?(?:Error|Exception|Exit|Interrupt|NotFound|DoesNotExist)"
     r"(?: \[\w+\])?(?::.*|$))"
 )
@@ -35,10 +45,13 @@ _DIAGNOSTIC = (
     r"|.*: undefined reference to |\d+:\d+ +error "
     r"|[\w./-]+: .*(?:No such file or directory|command not found|: not found|Permission denied|syntax error)"
     r"|\S*python[\d.]*: (?:No module named|can't open file)|\S+\.rb:\d+:in "
+    r"|\S+: \S+:\d+: .*Assertion .* failed\.|terminate called |SUMMARY: \w+Sanitizer|CMake Error|\S+:\d+: \*\*\* "
+    r"|\W \[ERROR\] "
 )
 _ERROR_HINTS = (
     *("rror", "RROR", "xception", "atal", "ATAL", "anic", "No ", "ound", "denied", "ERR", "E: ", "***"),
     *("Exist", "Exit", "Interrupt", ".go:", ".rb:", "fault", "can't", "undefined ref", "e: file"),
+    *("Assertion ", "terminate ", "Sanitizer"),
 )
 # What a build tool or a script adds when something that it ran has failed, whatever the fault.
 _PASSED_ON = (
@@ -47,12 +60,27 @@ _PASSED_ON = (
     r"|collect2: |error: (?:could not compile|test failed)"
     r"|(?:subprocess\.)?CalledProcessError|Error: (?:Command failed|Process completed)|exit status \d+$"
 )
-# Where jest and go test say which assertion failed, without naming an exception.
-_ASSERTION = r" *> *\d+ \|(.+)| +(\w+_test\.go:\d+):"
+# How runners say which assertion failed. jest quotes it, and go test gives its line.
+_QUOTED_ASSERTION = r" *> *\d+ \|(.+)| +(\w+_test\.go:\d+):"
+# Maven's summary, and Rust's tests in files of their own: among the code, each edit would move them.
+_PLACED_ASSERTION = (
+    r"\[ERROR\] +(\w+[.>][\w.]+:\d+(?:->[\w.]+:\d+)*) (?!.*»)"
+    r"|thread '.*panicked at ((?:\S*/)?tests?(?:/\S+)?\.rs:\d+):\d+:$"
+)
+# The others throw it, with a stack trace.
+_THROWN_ASSERTION = r"\s*(?:name: '|\d+\) )?[\w.]*(?:Assertion(?:Failed)?Error|ComparisonFailure)\b"
+_SOURCE_LINE = r"\.(?:[cm]?[jt]sx?|java|kt|scala|groovy):\d+"
+_HAS_FRAMES = rf"{_SOURCE_LINE}|\.rs:\d|\[ERROR\]"
+_FRAME = rf"\s.*?(?<![\w.-])([\w.-]+{_SOURCE_LINE})"
+_LIBRARY = r"node_modules|node:|\bat (?:org\.(?:junit|assertj|hamcrest|testng)|junit|java|jdk|sun|kotlin)\."
+_OTHER_ERROR = rf"{_EXCEPTION}|thread '.*panicked at|\[ERROR\] .*»|error: '"
+_TRACE_LINES = 60
 _HANG = (
     r"(?i)(?:command|process|execution|script|tests?)\b[^\n]{0,200}\btimed out|^\W*time-?out\W*$|TimeoutExpired"
-    r"|has no new output after|Timeout ?[>(]|Exceeded timeout of"
+    r"|has no new output after|Timeout ?[>(]|Exceeded timeout of|^\W*timed out\b|after exceeding timeout"
 )
+# Some harnesses say so first, and then give the output so far, or advice.
+_STOPPED = r"The (?:last )?command\b.*(?:timed out|cancelled because it took)"
 _NETWORK = (
     r"(?i)rate.?limit|too many requests|service unavailable|bad gateway|gateway time-?out|overloaded|throttl"
     r"|temporar(?:y|ily) (?:failure|unavailable)|connection ?(?:reset|refused|aborted|timed out|error)"
@@ -80,6 +108,7 @@ _ALL_WELL = (
 )
 # Messages that are the same for quite different faults.
 _SAY_LITTLE = ("SyntaxError", "IndentationError", "AssertionError", "Error: expect(")
+_SAY_NOT_WHERE = ("TypeError: Cannot read propert", "TypeError: Cannot set propert")
 _TIMEOUT_STATUSES = (124, 137)
 _LAST_LINES = 15
 _LAST_WORDS = 12
@@ -96,6 +125,8 @@ def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: 
     """`output` is the result's text without colour. `tests_failed` is None unless it is a test runner's."""
     if (intent.kind == BOOKKEEPING and not result.is_error) or (tests_failed is False and not result.exit_code):
         return None
+    if intent.answers_by_status and result.exit_code in (1, None) and not output.strip():
+        return None  # even in `make | grep error`, where to find nothing is the good answer
     if result.exit_code == 1 and intent.answers_by_status and intent.kind != RUN and not _complaint(intent, output):
         return None
     stated = bool(result.is_error or result.exit_code or tests_failed)
@@ -115,7 +146,9 @@ def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: 
 def _complaint(intent: Intent, output: str) -> bool:
     first_line = output.lstrip()[:_LINE_LENGTH].partition("\n")[0]
     if intent.kind == EDIT:
-        return bool(re.match(_COMPLAINT, first_line) or (len(first_line) < 200 and re.match(_FAILED_EDIT, first_line)))
+        if re.match(_COMPLAINT, first_line) or re.match(_REFUSED_EDIT, first_line):
+            return True
+        return len(first_line) < 200 and bool(re.match(_FAILED_EDIT, first_line))
     return len(output) <= _SHORT_ANSWER and bool(re.match(_COMPLAINT, first_line))
 
 
@@ -124,19 +157,30 @@ def _tool_failure(intent: Intent, result: ToolResult, output: str) -> Failure:
     lines = _lines(output)
     if intent.command:
         # Of a chain of reads only one has failed, and the text of the others' files is no part of that.
-        lines = [line for line in lines if re.match(_COMPLAINT, line)] or lines[-1:] * (not intent.shows_files)
+        complaints = [line for line in lines if re.match(_COMPLAINT, line) or re.match(_REFUSED_EDIT, line)]
+        lines = complaints or lines[-1:] * (not intent.shows_files)
     if not lines:
         return _silent_failure(intent, result)
-    line = " ".join(lines[:2]) if lines[0].endswith(":") else lines[0]
-    if intent.kind == EDIT and intent.target:
+    line = _opening(lines)
+    if intent.kind == EDIT and (intent.target or intent.before):
         # However it is spelled, this is one failure: an edit to this file that does not apply.
         return Failure(line, f"edit {intent.target}")
     return _failure(line, intent.target)
 
 
+def _opening(lines: list[str]) -> str:
+    """The first line that says what is wrong, with the headings, tags and brackets before it."""
+    headings = 0
+    while headings < 4 and lines[headings + 1 :] and re.search(r":$|^\W*\w*\W*$", lines[headings]):
+        headings += 1
+    return " ".join(line.strip() for line in lines[: headings + 1])
+
+
 def _run_failure(intent: Intent, result: ToolResult, output: str, stated: bool) -> Failure | None:
-    lines = _lines(output)
-    if result.exit_code in _TIMEOUT_STATUSES or (result.exit_code != 0 and lines and re.search(_HANG, lines[-1])):
+    # Python prints a broken start-up file's traceback before every program, and then runs the program.
+    lines = _lines(output.rpartition("\nRemainder of file ignored")[2])
+    has_hung = result.exit_code != 0 and lines and (re.search(_HANG, lines[-1]) or re.match(_STOPPED, lines[0]))
+    if has_hung or result.exit_code in _TIMEOUT_STATUSES:
         return Failure("timed out", "hang")
     if stated:
         if not lines:
@@ -150,15 +194,19 @@ def _run_failure(intent: Intent, result: ToolResult, output: str, stated: bool) 
         if found := _failure_at_the_end(lines):
             return found
         if not intent.command and result.is_error is None and _complaint(intent, output):
-            return _failure(lines[0])
+            return _failure(_opening(lines))
     return _doubt(lines)
 
 
 def _failure_at_the_end(lines: list[str]) -> Failure | None:
     # Stack frames, and the fields that Node prints after them, can put an error far from the end.
-    own = [line for line in _without_passed_on(lines) if not re.match(r"\s+(?:at |\d+: )", line)]
+    lines_of_own = _without_passed_on(lines)
+    is_frame = [bool(re.match(r"\s+(?:at |\d+: )", line)) for line in lines_of_own]
+    own = [line for index, line in enumerate(lines_of_own) if not (is_frame[index] and is_frame[index - 1])]
     if found := _exception(own, since=len(own) - _LAST_LINES, indented=False):
         return found
+    if own and own[-1].endswith("==ABORTING"):
+        return _diagnostics(own)  # a sanitiser ends its report with pages of memory
     if _diagnostics(lines[-_LAST_LINES:]) or _diagnostics(own[-_LAST_LINES:]):
         return _diagnostics(own) or _last_words(own or lines)
     return None
@@ -176,11 +224,40 @@ def _last_words(lines: list[str]) -> Failure:
 
 def _failed_assertions(output: str) -> Failure | None:
     """The same assertions, whatever wrong values they are given this time."""
-    found = [match for line in _lines(output) if (match := re.match(_ASSERTION, line))]
-    if not found:
+    lines = _lines(output)
+    if found := [match for line in lines if (match := re.match(_QUOTED_ASSERTION, line))]:
+        places = sorted({(match[1] or match[2]).strip() for match in found})
+        return Failure(found[0].string.strip(), "\n".join(("assertion", *places)))
+    if not re.search(_HAS_FRAMES, output):
         return None
-    places = sorted({(match[1] or match[2]).strip() for match in found})
-    return Failure(found[0].string.strip(), "\n".join(("assertion", *places)))
+    # Messages such as "expected true" fit many assertions, so the place in the test tells them apart.
+    assertions: dict[str, str] = {}
+    errors = set()
+    for index, line in enumerate(lines):
+        if place := _assertion_place(lines, index):
+            assertions.setdefault(place, line.strip())
+        elif _has_any(line, _ERROR_HINTS) and re.match(_OTHER_ERROR, line.strip()) and "Assertion" not in line:
+            errors.add(steady_error(line + _detail(line, lines[index + 1 : index + 4])))
+    if not assertions:
+        return None
+    return Failure(next(iter(assertions.values())), "\n".join(("assertion", *sorted(assertions), *sorted(errors))))
+
+
+def _assertion_place(lines: list[str], index: int) -> str:
+    """Where in the tests the assertion stands that this line reports, if it reports one."""
+    line = lines[index]
+    if match := re.match(_PLACED_ASSERTION, line):
+        return match[1] or f"{match[2]} {' '.join(map(steady_error, lines[index + 1 : index + 2]))}"
+    if not _has_any(line, ("Assertion", "Comparison")) or not re.match(_THROWN_ASSERTION, line):
+        return ""
+    places: list[str] = []
+    for each in lines[index : index + _TRACE_LINES]:
+        frame = re.match(_FRAME, each)
+        if frame and not re.search(_LIBRARY, each):
+            places.append(frame[1])
+        elif places:
+            break
+    return " ".join(places[:2])  # the first may be a helper that several assertions share
 
 
 def _doubt(lines: list[str]) -> Failure | None:
@@ -218,7 +295,8 @@ def _exception(lines: list[str], since: int = 0, indented: bool = True) -> Failu
             return Failure(message, f"assertion {statement}")
         if len(message.partition(":")[2].strip()) < 3 or message.startswith(_SAY_LITTLE):
             return _failure(message, statement or " ".join(map(steady_error, lines[index + 1 : index + 6])))
-        return _failure(message)
+        where = lines[index + 1 : index + 2] if message.startswith(_SAY_NOT_WHERE) else []
+        return _failure(message, "".join(map(steady_error, where)))
     return None
 
 
@@ -262,7 +340,9 @@ def _diagnostics(lines: list[str]) -> Failure | None:
 
 
 def _detail(line: str, below: list[str]) -> str:
-    """javac and Rust name only the kind of fault on an error's own line, and say below it which one this is."""
+    """Some programs name only the kind of fault on an error's own line, and say below it which one this is."""
+    if below and (line.startswith(("CMake Error", "terminate called")) or line.endswith("error: |-")):
+        return f" {below[0].strip()}"
     if "panicked at" in line:
         message = [*below[:1], *(each for each in below[1:3] if each.lstrip().startswith("right:"))]
         return "".join(f" {each.strip()}" for each in message) if line.endswith(":") else ""

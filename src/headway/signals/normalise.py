@@ -11,8 +11,9 @@ _TIMES = (
     r"\d{3}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
     r"|\d{3}-\d\d-\d\dT\d\d[_-]\d\d[_-]\d\d[\d_]{0,4}"
     r"|\d?:\d\d:\d\d(?:[.,]\d+)?"
+    r"|\d:\d\d min\b"
     r"|x[0-9a-fA-F]{6,16}"
-    r"|\d{0,11}(?:m\d{1,2})?(?:\.\d{1,18})? ?(?:[mµun]?s|secs?|seconds?|milliseconds?|[kM]?(?:it|B)/s)\b"
+    r"|\d{0,11}(?:m ?\d{1,2})?(?:\.\d{1,18})? ?(?:[mµun]?s|secs?|seconds?|milliseconds?|[kM]?(?:it|B)/s)\b"
     r")"
 )
 _LABELS = (
@@ -42,6 +43,7 @@ _IDS = (
     r"\b(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|(?=[a-f]{0,64}\d)(?=\d{0,64}[a-f])[0-9a-f]{12,64}"
     r"|(?:req|request|trace)[_ -]?(?i:id)?[_ :=\"]{1,4}(?=[A-Za-z-]{0,64}\d)[\w-]{4,})\b"
     r"|(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}"
+    r"|(?<= id=')\d{9,}"  # a Python mock's address
     # A Java object's address; the process ids of Rust, sanitisers and shells.
     r"|(?<=\w@)[0-9a-f]{6,8}\b|(?<=' \()\d+(?=\) panicked)|(?<===)\d+(?===)|(?<=: ) {0,6}\d+(?= (?:Segm|Abort|Killed))"
 )
@@ -59,7 +61,8 @@ def ends(output: str) -> str:
 
 def steady(output: str) -> str:
     """Output without its times, durations, process ids, addresses and temporary paths."""
-    text = re.sub(_TIMES, "#", output)
+    # jest gives a test's time only if it is long enough, and an estimate only if it has one.
+    text = re.sub(_TIMES, "#", output).replace(" (#)", "").replace(", estimated #", "")
     lowered = text.lower()
     if any(label in lowered for label in _LABELS):
         text = "\n".join(_without_labelled_numbers(line) for line in text.split("\n"))

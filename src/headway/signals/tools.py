@@ -26,7 +26,7 @@ _VERBS = {
     READ: "read view cat get list ls glob grep search find lookup look fetch query show describe inspect browse open "
     "goto scroll webfetch websearch codesearch",
     EDIT: "edit editor write replace patch apply insert append create update set put add delete remove move rename "
-    "save modify fix undo revert multiedit reapply",
+    "save modify fix undo revert multiedit reapply change rewrite overwrite",
     RUN: "test tests pytest build compile lint check validate verify calculate",
 }
 # These count only as the first word: `send_message` and `generate_report` are real work.
@@ -38,33 +38,47 @@ _WHOLE_NAMES = {
     "task create": BOOKKEEPING,
     "task update": BOOKKEEPING,
     "task tracking": BOOKKEEPING,
+    "task done": BOOKKEEPING,
+    "mark task complete": BOOKKEEPING,
+    "final answer": BOOKKEEPING,
+    "save memory": BOOKKEEPING,
+    "update memory": BOOKKEEPING,
 }
 _LOCAL_WORK = frozenset((*_VERBS[_SHELL].split(), *_VERBS[RUN].split(), "python", "script", "repro", "ipython"))
+_LOOKS = frozenset(("read", "view", "capture"))
+_SHELL_NAMES = frozenset(("bash", "shell", "sh", "zsh", "terminal", "powershell"))
 
 # Argument names, in lower case without separators. "0" is a first argument that was given without a name.
 _COMMAND = ("command", "cmd", "commandline", "keystrokes", "0")
 _PATH = ("filepath", "path", "file", "filename", "absolutepath", "targetfile", "notebookpath", "relativepath")
 _OLD = ("oldstring", "oldstr", "oldtext", "old", "search", "find")
 _NEW = ("newstring", "newstr", "newtext", "new", "replace", "replacement")
-_CONTENT = ("content", "contents", "filetext", "text", "code", "source")
+_CONTENT = ("content", "contents", "filetext", "text", "code", "source", "codecontent")
 _FIRST_LINE = ("offset", "startline", "linestart", "start", "startlineoneindexed")
 _LAST_LINE = ("endline", "lineend", "end", "endlineoneindexedinclusive")
 _ACTION = ("command", "action", "operation")
-# These say how to run a call, or why, and not what it is.
-_INCIDENTAL = frozenset(
-    ("description", "explanation", "justification", "instruction", "thought", "securityrisk", "maxoutputtokens")
-) | {"instructions", "summary", "duration", "requiresapproval", "taskprogress"}
+# These say why a call is made, and not what it is.
+_REASONS = frozenset(
+    ("explanation", "justification", "thought", "thoughts", "reasoning", "scratchpad", "taskprogress", "securityrisk")
+)
+# So do these, or how to run it, but only beside a command or a file: elsewhere they may be the query.
+_INCIDENTAL = _REASONS | {"description", "instruction", "instructions", "summary", "reason", "toolsummary"}
+_INCIDENTAL |= {"duration", "maxoutputtokens", "requiresapproval", "waitmsbeforeasync"}
 
 
 def read_tool(call: ToolCall) -> Intent:
     kind, words = _read_name(call.name)
     arguments = {_bare(name): value for name, value in call.arguments.items()}
-    if kind == _SHELL:
+    if isinstance(inner := arguments.get("toolname"), str) and "tool" in words and "tool" not in inner.lower():
+        # A tool that only passes the call on, as to an MCP server.
+        given = arguments.get("arguments")
+        return read_tool(ToolCall(inner, given if isinstance(given, Mapping) else {}))
+    if kind == _SHELL or "keystrokes" in arguments or (kind == RUN and "process" in words):
         if (command := _shell_command(arguments, words)) is not None:
             return read_command(command)
-        if code := _text(arguments, ("code", "script")):
-            return Intent(RUN, changes=writes_a_file(code), selection=call.name)
         kind = RUN
+    if kind == RUN and not words.isdisjoint(_LOCAL_WORK) and (code := _text(arguments, ("code", "script", "input"))):
+        return Intent(RUN, changes=writes_a_file(code), selection=call.name)
     action = _text(arguments, _ACTION)
     if kind in (EDIT, RUN) and action.isidentifier():
         # One tool with several jobs, such as an editor that can also view.
@@ -84,10 +98,12 @@ def read_tool(call: ToolCall) -> Intent:
 def essential_arguments(call: ToolCall, intent: Intent) -> Mapping[str, object]:
     """The arguments that make a call what it is. A longer time-out does not make it another call."""
     is_known = bool(intent.command or intent.target)
+    is_lookup_or_check = intent.kind == READ or (intent.kind == RUN and not intent.network)
+    left_out = _INCIDENTAL if is_known else _REASONS if is_lookup_or_check else ()
     return {
         name: value
         for name, value in call.arguments.items()
-        if not (bare := _bare(name)).startswith(("timeout", "yieldtime")) and not (is_known and bare in _INCIDENTAL)
+        if not (bare := _bare(name)).startswith(("timeout", "yieldtime")) and bare not in left_out
     }
 
 
@@ -104,6 +120,8 @@ def _read_name(name: str) -> tuple[str, frozenset[str]]:
     # `update_status` and `run_with_output` do something, while `write_stdin` and `bash_output` only look.
     if noun == WAIT and "stdin" not in words and (verb == EDIT or words[0] in ("run", "exec", "execute")):
         noun = None
+    if len(words) == 2 and _LOOKS.intersection(words) and _SHELL_NAMES.union(("process",)).intersection(words):
+        noun = WAIT  # `read_terminal` and `shell_view` watch a command that is running
     if words and words[0] in _TALK:
         verb = BOOKKEEPING
     return _WHOLE_NAMES.get(" ".join(words)) or noun or verb, frozenset(words)
@@ -120,7 +138,11 @@ def _text(arguments: Mapping[str, object], names: tuple[str, ...]) -> str:
 
 def _shell_command(arguments: Mapping[str, object], words: frozenset[str]) -> str | None:
     # `run_query("select 1")` is no shell command, though `run("make")` and `run_tests(command="make")` are.
-    names = (*_COMMAND, "args", "argv") if words.issubset(_VERBS[_SHELL].split()) else _COMMAND[:-1]
+    names = [*_COMMAND, "args", "argv"] if words.issubset(_VERBS[_SHELL].split()) else [*_COMMAND[:-1]]
+    if not words.isdisjoint(_SHELL_NAMES):
+        names += ("input", "script", "code")
+    if isinstance(lines := arguments.get("commands"), list) and all(isinstance(line, str) for line in lines):
+        return "\n".join(lines)
     for name in names:
         value = arguments.get(name)
         if isinstance(value, list | tuple) and len(value) == 1:
@@ -150,7 +172,7 @@ def _read_edit(arguments: Mapping[str, object], path: str, words: frozenset[str]
 
 def _span(arguments: Mapping[str, object]) -> tuple[int, ...]:
     numbers = {name: value for name, value in arguments.items() if type(value) is int}
-    match arguments.get("viewrange"):
+    match arguments.get("viewrange") or arguments.get("readrange"):
         case [int(start), int(last)]:
             return (start, last) if last >= start else (start,)
     first = next((numbers[name] for name in _FIRST_LINE if name in numbers), None)
