@@ -1,6 +1,6 @@
 """Reading in circles: the agent keeps looking at what it has already seen, and changes nothing."""
 
-from headway.core.events import INPUT, READ, TOOL, Event
+from headway.core.events import INPUT, READ, RUN, TOOL, Event
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, Sighting
 from headway.rules.work import Work
@@ -38,7 +38,9 @@ class Rereading(Rule):
             return None
         self.turn = work.turns
         if not is_stale:
-            self.credit = max(self.credit - 1, 0)
+            # To look up the same template or list before each item of a batch is no circle.
+            is_other_work = event.kind == RUN and work.is_news and not (event.failure or event.doubt)
+            self.credit = 0 if is_other_work else max(self.credit - 1, 0)
             return None
         if not self.credit:
             self.stale, self.exact, self.evidence, self.places = 0, 0, [], {}

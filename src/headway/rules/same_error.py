@@ -85,7 +85,12 @@ class SameError(Rule):
     def _note_success(self, event: Event, work: Work) -> None:
         """A failure is over once a call that had it succeeds, or an edit to its file applies."""
         for failure, stretch in list(self.stretches.items()):
-            if event.call in stretch["calls"] or (event.changes and stretch["target"] == event.target != ""):
+            is_same_job = stretch["job"] == f"{event.tool} {event.kind}"
+            # Some editors name no file, and change whichever is open.
+            is_same_file = (
+                stretch["target"] == event.target if stretch["target"] else is_same_job and event.kind == EDIT
+            )
+            if event.call in stretch["calls"] or (event.changes and is_same_file):
                 del self.stretches[failure]
-            elif work.is_news and stretch["job"] == f"{event.tool} {event.kind}":
+            elif work.is_news and is_same_job:
                 stretch["successes"] += 1
