@@ -71,6 +71,20 @@ def test_results_are_paired_with_calls(read, call_ids, results, outputs, rejecte
     assert ([result and result.output for _, result in step.calls], step.rejected) == (outputs, rejected)
 
 
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "<files>\n/project\n</files>\nFix the cart",
+        "The code is uploaded.\n<issue_description>\n# Fix the cart\nIt is wrong.\n</issue_description>",
+        "<task>Fix the cart</task>",
+        "Consider this request:\nFix the cart",
+        "You solve tasks in a terminal.\n\nTask Description:\nFix the cart",
+    ],
+)
+def test_the_title_is_the_task_and_not_its_template(read, prompt):
+    assert read(trajectory({"source": "user", "message": prompt}))[0].title == "Fix the cart"
+
+
 def test_a_converted_host_record_loses_its_wrapping(read):
     wrapped = {"content": "Chunk ID: 1f\nWall time: 0.2 seconds\nProcess exited with code 3\nOutput:\nno"}
     (run,) = read(trajectory(acting("a", wrapped), agent={"name": "codex"}))

@@ -1,10 +1,13 @@
 """Plays a recording through the Supervisor."""
 
 import os
+import re
+from collections import defaultdict, deque
 from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
+from headway.core.events import BOOKKEEPING
 from headway.core.findings import Decision
 from headway.core.fingerprints import Fingerprinter
 from headway.core.policy import ENFORCE
@@ -13,10 +16,13 @@ from headway.core.text import preview
 from headway.journal import Journal, runs, states
 from headway.journal.stories import load_story
 from headway.report.story import Story
+from headway.signals.replies import is_new_writing
+from headway.signals.tools import read_tool
 from headway.supervisor import Supervisor, When
 from headway.transcripts import Recording, Step
 
 _MAIN = "main"
+_REPLIES_COMPARED = 15
 
 
 def judge(recording: Recording, settings: Mapping[str, Any]) -> Story:
@@ -50,6 +56,7 @@ class _Player:
         self._fingerprint = Fingerprinter(os.urandom(16))
         self._task = Task(_MAIN, preview(recording.title))
         self._supervisors: dict[str | None, Supervisor] = {}
+        self._replies: dict[str | None, deque[str]] = defaultdict(lambda: deque(maxlen=_REPLIES_COMPARED))
         self._turn = 0
         self._at = 0.0
 
@@ -61,13 +68,34 @@ class _Player:
         if step.source == "user":
             self._go_on(supervisor, supervisor.after_input(step.text, when))
             return
+        # Some records show a message to the user as a call that nothing answers.
+        acted = any(result is not None or read_tool(call).kind != BOOKKEEPING for call, result in step.calls)
+        if not (acted or step.text or step.usage or step.rejected or step.cost):
+            return  # an empty reply
         # A bare message that nothing answers may be one part of a reply whose tool calls the record left out.
-        acted = bool(step.calls) if step.calls or step.usage or step.rejected else None
-        decision = supervisor.after_model(step.model or "", step.usage, when, cost=step.cost, acted=acted)
+        is_whole = step.calls or step.usage or step.rejected
+        decision = supervisor.after_model(
+            step.model or "",
+            step.usage,
+            when,
+            cost=step.cost,
+            prompt=None if acted else self._work_in_text(step),
+            acted=acted if is_whole else None,
+        )
         self._go_on(supervisor, decision)
         for call, result in step.calls:
             if result is not None:
                 self._go_on(supervisor, supervisor.after_tool(call, result, when))
+
+    def _work_in_text(self, step: Step) -> str | None:
+        """What a reply without a tool call has brought about. While that keeps being new, the agent is not idle."""
+        if step.rejected:
+            # The harness has run an action written in the text, or refused it in words that differ only in counts.
+            return re.sub(r"\d+", "#", step.rejected)
+        earlier = self._replies[step.agent]
+        is_new = is_new_writing(step.text, earlier)
+        earlier.append(step.text)
+        return step.text if is_new else None
 
     def end(self) -> None:
         self._supervisor(None)

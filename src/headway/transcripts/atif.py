@@ -7,11 +7,24 @@ from collections.abc import Iterator, Mapping
 
 from headway.core.calls import ToolResult, Usage
 from headway.core.errors import InputError
+from headway.signals.statuses import EXIT_CODE_FIELDS
 from headway.spend.fields import count, mapping, mappings
-from headway.transcripts.fields import content_text, flag, identifier, integer, micro_dollars, moment, text, tool_call
+from headway.transcripts.envelopes import unwrap_any
+from headway.transcripts.fields import (
+    content_text,
+    flag,
+    has_media,
+    identifier,
+    integer,
+    micro_dollars,
+    moment,
+    text,
+    tool_call,
+)
 from headway.transcripts.jsonfile import MAX_RECORD, Record, problem, read_json
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.recording import Recording, Step, title_of
+from headway.transcripts.screens import Terminal, is_screen
 
 _MAX_SUBAGENT_DEPTH = 16
 _SOURCES = {"user": "user", "agent": "agent", "assistant": "agent"}
@@ -83,7 +96,7 @@ class _Reader:
             return
         about = mapping(trajectory.get("agent"))
         embedded = mappings(trajectory.get("subagent_trajectories"))
-        unreadable = []
+        unreadable, terminal = [], Terminal()
         for position, value in enumerate(records, 1):
             record = mapping(value)
             source = text(record.get("source")).strip().lower()
@@ -95,7 +108,8 @@ class _Reader:
                 continue
             results = mappings(mapping(record.get("observation")).get("results"))
             if source != "system":
-                yield _step(record, position, _SOURCES[source], results, about, agent)
+                step = _step(record, position, _SOURCES[source], results, about, agent)
+                yield _on_terminal(step, results, terminal)
             for result in results:
                 for reference in mappings(result.get("subagent_trajectory_ref")):
                     yield from self._referenced_steps(reference, embedded, path, depth)
@@ -158,6 +172,14 @@ def _step(record: _Json, position: int, source: str, results: list[_Json], about
     )
 
 
+def _on_terminal(step: Step, results: list[_Json], terminal: Terminal) -> Step:
+    calls = [call for call, _ in step.calls]
+    screens = [content_text(result["content"]) for result in results if result.get("content") is not None]
+    if step.source == "user" or not is_screen(calls, screens):
+        return step
+    return step._replace(calls=tuple(terminal.answer(calls, screens[0])), rejected=None)
+
+
 def _pair(calls: list[_Json], results: list[_Json]) -> tuple[list[list[_Json]], list[_Json]]:
     """The results of each call, and those that answer none."""
     answers: list[list[_Json]] = [[] for _ in calls]
@@ -172,7 +194,7 @@ def _pair(calls: list[_Json], results: list[_Json]) -> tuple[list[list[_Json]], 
             answers[place.pop() if place[1:] else place[0]].append(result)
         elif result.get("content") is not None and not (result.get("subagent_trajectory_ref") and not calls):
             unnamed.append(result)
-    # Matched from the end: a terminal agent sends several commands and then records one view of the screen.
+    # Matched from the end: with fewer results than calls, the last result shows how things stand after them all.
     for answer in reversed(answers):
         if unnamed and not answer:
             answer.append(unnamed.pop())
@@ -191,9 +213,14 @@ def _result(parts: list[_Json], host: str | None) -> ToolResult | None:
     if not parts:
         return None
     extra = mapping(parts[-1].get("extra"))
-    stated = ToolResult("\n".join(map(_output, parts)), integer(extra.get("exit_code")), flag(extra.get("is_error")))
-    bare = unwrap(host, stated.output, stated.is_error) if host else stated
-    return bare if bare is None or stated.exit_code is None else stated._replace(output=bare.output)
+    exit_code = next((code for name in EXIT_CODE_FIELDS if (code := integer(extra.get(name))) is not None), None)
+    is_opaque = any(has_media(part.get("content")) for part in parts)
+    stated = ToolResult("\n".join(map(_output, parts)), exit_code, flag(extra.get("is_error")), is_opaque)
+    if host is None:
+        return unwrap_any(stated)
+    if (bare := unwrap(host, stated.output, stated.is_error)) is None:
+        return None
+    return bare._replace(is_opaque=is_opaque) if exit_code is None else stated._replace(output=bare.output)
 
 
 def _usage(metrics: _Json) -> Usage | None:

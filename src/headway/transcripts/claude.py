@@ -4,7 +4,7 @@ import os
 
 from headway.spend.counts import usage_of
 from headway.spend.fields import mapping, mappings
-from headway.transcripts.fields import content_text, identifier, micro_dollars, moment, text, tool_call
+from headway.transcripts.fields import content_text, has_media, identifier, micro_dollars, moment, text, tool_call
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.session import Draft, Identity, Json, Session
 
@@ -90,7 +90,7 @@ class ClaudeSession(Session):
         for block in mappings(message.get("content")):
             if block.get("type") == "tool_result":
                 result = unwrap("claude", content_text(block.get("content")), block.get("is_error") is True)
-                self._answer(identifier(block.get("tool_use_id")), result)
+                self._answer(identifier(block.get("tool_use_id")), result, has_media(block.get("content")))
 
     def _add_prompt(self, record: Json, content: object) -> None:
         if record.get("isMeta") or record.get("isCompactSummary"):

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.spend.fields import count, mapping, mappings
 from headway.spend.framing import parse_object
-from headway.transcripts.fields import content_text, identifier, integer, moment, text, tool_call
+from headway.transcripts.fields import content_text, has_media, identifier, integer, moment, text, tool_call
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.session import Call, Draft, Identity, Json, Session
 
@@ -119,7 +119,7 @@ class CodexSession(Session):
             self._reply_is_open = False
             output = item.get("output")
             parts = output if isinstance(output, list) else [mapping(output).get("content", output)]
-            self._answer(call_id, unwrap("codex", "\n".join(content_text(part) for part in parts)))
+            self._answer(call_id, unwrap("codex", "\n".join(content_text(part) for part in parts)), has_media(parts))
             self._restore_failed_script(call_id)
 
     def _add_event(self, event: Json) -> None:

@@ -70,6 +70,11 @@ def content_text(content: object) -> str:
     return "\n".join(part for part in parts if part)
 
 
+def has_media(content: object) -> bool:
+    """Two screenshots with one caption are not the same result, so one with an image can be compared with none."""
+    return isinstance(content, list) and any("image" in text(mapping(part).get("type")) for part in content)
+
+
 def decoded(value: object) -> object:
     """The object or array that a string holds as JSON; any other value as it is."""
     if isinstance(value, str) and value.startswith(("{", "[")):

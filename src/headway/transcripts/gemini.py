@@ -79,7 +79,8 @@ class GeminiSession(Session):
             if status == "cancelled":
                 del self._calls[call_id]
             elif any(responses):
-                self._answer(call_id, _result(next(filter(None, responses)), status == "error"))
+                has_media = any("inlineData" in part for part in mappings(call.get("result")))
+                self._answer(call_id, _result(next(filter(None, responses)), status == "error"), has_media)
 
 
 def _result(function_response: Json, failed: bool | None) -> ToolResult | None:

@@ -2,7 +2,7 @@
 
 from headway.core.calls import Usage
 from headway.spend.fields import count, mapping, mappings
-from headway.transcripts.fields import content_text, identifier, micro_dollars, moment, text, tool_call
+from headway.transcripts.fields import content_text, has_media, identifier, micro_dollars, moment, text, tool_call
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.session import Identity, Json, Session
 
@@ -32,7 +32,8 @@ class PiSession(Session):
         if role == "user":
             self._start("user", at, entry_id, written)
         elif role == "toolResult":
-            self._answer(identifier(message.get("toolCallId")), unwrap("pi", written, message.get("isError") is True))
+            result = unwrap("pi", written, message.get("isError") is True)
+            self._answer(identifier(message.get("toolCallId")), result, has_media(message.get("content")))
         elif role == "assistant":
             self._add_reply(message, at, entry_id, written)
 

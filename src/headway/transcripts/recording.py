@@ -1,5 +1,6 @@
 """What every reader produces."""
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.text import preview
 
 _TITLE_LENGTH = 80
+_PROMPT_LENGTH = 8_000
+# Where a prompt that was made from a template turns to the task at hand.
+_TASK_MARK = r"(?im)^(?:<(?:\w+_)?(?:issue|task|description|statement|query)>|(?:task description|issue):$)"
 
 
 class Step(NamedTuple):
@@ -39,14 +43,19 @@ class Recording(NamedTuple):
     steps: Iterable[Step]
 
 
+def task_in(prompt: str) -> str:
+    """The opening of a prompt, from where it marks the task if it does."""
+    opening = prompt[:_PROMPT_LENGTH]
+    mark = re.search(_TASK_MARK, opening)
+    return re.sub(r"</\w+>", "", opening[mark.end() :]) if mark else opening
+
+
 def title_of(steps: Iterable[Step], fallback: str) -> str:
-    """The first line of the first prompt that is more than markup, fit to show."""
+    """The first line of the first prompt that is more than markup, a path or a lead-in, fit to show."""
     prompts = (step.text for step in steps if step.source == "user" and step.agent is None)
     for prompt in prompts:
-        for line in prompt[:4000].splitlines():
-            bare = line.strip()
-            if not (bare.startswith("<") and bare.endswith(">")) and (
-                title := preview(bare.lstrip("# "), _TITLE_LENGTH)
-            ):
-                return title
+        lines = [line.strip().lstrip("# ") for line in task_in(prompt).splitlines()]
+        lines = [line for line in lines if line and not re.fullmatch(r"<.*>|[/~]\S*", line)]
+        if lines:
+            return preview(next((line for line in lines if not line.endswith(":")), lines[0]), _TITLE_LENGTH)
     return preview(fallback, _TITLE_LENGTH)

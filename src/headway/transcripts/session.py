@@ -91,6 +91,6 @@ class Session:
         self._calls[call_id] = Call(call)
         draft.calls.append(self._calls[call_id])
 
-    def _answer(self, call_id: str, result: ToolResult | None) -> None:
+    def _answer(self, call_id: str, result: ToolResult | None, is_opaque: bool = False) -> None:
         if call_id in self._calls:
-            self._calls[call_id].result = result
+            self._calls[call_id].result = result._replace(is_opaque=True) if result and is_opaque else result

@@ -1,0 +1,23 @@
+"""Tells a reply that is a further piece of writing from one that only says again what was said."""
+
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+
+# Anything shorter may be no more than a promise to do the work.
+_LEAST_LENGTH = 200
+_MOST_READ = 2_000
+# New prose shares few pairs of words with what came before it, and a rewording shares many.
+_NEW_SHARE = 0.6
+
+
+def is_new_writing(reply: str, earlier: Iterable[str]) -> bool:
+    if len(reply) < _LEAST_LENGTH:
+        return False
+    pairs = _pairs(reply)
+    return len(pairs.difference(*map(_pairs, earlier))) > _NEW_SHARE * len(pairs)
+
+
+def _pairs(reply: str) -> set[tuple[str, str]]:
+    # Chinese and Japanese put no spaces between words, so there a character stands for one.
+    return set(pairwise(re.findall(r"[\u3040-\u9fff]|[^\W\d\u3040-\u9fff]+", reply[:_MOST_READ].lower())))
