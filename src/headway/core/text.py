@@ -2,6 +2,8 @@
 
 import re
 from functools import lru_cache
+from itertools import repeat
+from operator import contains
 
 PREVIEW_LENGTH = 160
 # Secrets are looked for in this much more than is kept, so that the cut never hides one from its pattern.
@@ -38,12 +40,15 @@ _SECRETS = (
         r"()\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{20,}|ya29\.[\w.-]{20,}|eyJ[\w-]{8,}\.[\w.-]{8,}|pypi-[\w-]{40,})",
     ),
 )
+_HINTS = [hint for hints, _ in _SECRETS for hint in hints]
 
 
 @lru_cache(maxsize=16)  # a tool's name and a run's id come again on every call
 def redact(text: str) -> str:
     """Mask the secrets that have a known shape or stand after a telling name."""
     lowered = text.lower()
+    if not any(map(contains, repeat(lowered), _HINTS)):
+        return text
     for hints, pattern in _SECRETS:
         for hint in hints:
             if hint in lowered:

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 _Client = TypeVar("_Client")
-_Record = Callable[[Callable[[], ToolResult]], None]
+_Describe = Callable[[], ToolResult]
+_Record = Callable[[_Describe], None]
 
 _POLL_SECONDS = 0.2
 _SUCCESSES, _FAILURES = ("success", "completed"), ("failure", "failed", "error", "cancelled")
@@ -110,7 +111,7 @@ class SupervisedRun:
         turn = self._obey(self._supervisor.before_tool(call)).turn
         started = time.monotonic()
 
-        def record(describe: Callable[[], ToolResult]) -> None:
+        def record(describe: _Describe) -> None:
             result = _described(describe) or ToolResult(is_opaque=True)
             when = When(turn, time.monotonic() - started)
             self._announce(self._supervisor.after_tool(call, result, when, _revision(rev)))

@@ -1,10 +1,9 @@
 """What front doors call."""
 
 import time
-from collections.abc import Callable, Container, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Mapping
 from sqlite3 import Connection
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from headway.core import faults
 from headway.core.calls import ToolCall, ToolResult, Usage
@@ -39,6 +38,7 @@ class When(NamedTuple):
 
 
 _NOW = When()
+_Result = TypeVar("_Result")
 
 
 class Supervisor:
@@ -110,10 +110,12 @@ class Supervisor:
             must_prove = self._lost and self.policy.fail_mode == "closed"
             if decision.halted or not (has_message or must_prove or spending.exhausted(limits, before_model)):
                 return decision
-            with self._writing() as db:
-                db.execute("UPDATE runs SET last_at = ? WHERE id = ?", (time.time(), self.run_id))
-                decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model)
-                return decision if decision.halted else decision._replace(nudge=runs.take_message(db, self.run_id))
+            return self._write(act)
+
+        def act(db: Connection) -> Decision:
+            db.execute("UPDATE runs SET last_at = ? WHERE id = ?", (time.time(), self.run_id))
+            decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model)
+            return decision if decision.halted else decision._replace(nudge=runs.take_message(db, self.run_id))
 
         return self._contained(check, holds_limits=True)
 
@@ -153,11 +155,12 @@ class Supervisor:
 
         def admit() -> Decision:
             nonlocal admission
-            with self._writing() as db:
-                self._recorder.columns(db, "id")
-                answer = self._admitting().admit_here(db, call, self._state(db)[0])
-            admission = self._admitting().admit_shared(answer)
+            admission = self._admitting().admit_shared(self._write(admit_here))
             return admission.decision
+
+        def admit_here(db: Connection) -> Admission:
+            self._recorder.columns(db, "id")
+            return self._admitting().admit_here(db, call, self._state(db)[0])
 
         decision = self._contained(admit, holds_limits=True)
         return admission or Admission(decision, call)
@@ -303,15 +306,18 @@ class Supervisor:
             nonlocal verdict
             # Judged before the lock is taken, since the guard may have to ask git.
             verdict = gate.judge(self._recorder, call, cwd) if cwd is not None else None
-            with self._writing() as db:
-                decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model=False)
-                if turn and not decision.halted:
-                    decision = decision._replace(turn=turn)
-                if is_call and not decision.halted:
-                    decision = gate.count_call(self._recorder, db, call, decision)
-                if verdict is not None and not decision.halted and decision.refusal is None:
-                    decision = gate.apply_verdict(self._recorder, db, call, cwd or "", verdict, decision)
+            decision = self._write(record)
             verdict = None
+            return decision
+
+        def record(db: Connection) -> Decision:
+            decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model=False)
+            if turn and not decision.halted:
+                decision = decision._replace(turn=turn)
+            if is_call and not decision.halted:
+                decision = gate.count_call(self._recorder, db, call, decision)
+            if verdict is not None and not decision.halted and decision.refusal is None:
+                decision = gate.apply_verdict(self._recorder, db, call, cwd or "", verdict, decision)
             return decision
 
         decision = self._contained(judge_and_record)
@@ -323,7 +329,7 @@ class Supervisor:
         read: "Callable[[], tuple[Event, TestReport | None]]",
         when: When,
         rev: str | None = None,
-        then: Callable[[Connection, Event, Decision], Decision] | None = None,
+        then: Callable[[Connection, Event, Decision], Decision] = lambda db, event, decision: decision,
         if_lost: Callable[[], None] | None = None,
     ) -> Decision:
         def observe() -> Decision:
@@ -337,10 +343,7 @@ class Supervisor:
                     gap=self._lost,
                     rev=self._fingerprint(rev) if rev else "",
                 )
-                with self._writing() as db:
-                    decision = self._recorder.append(db, event, report)
-                    if then is not None:
-                        decision = then(db, event, decision)
+                decision = self._write(lambda db: then(db, event, self._recorder.append(db, event, report)))
             except BaseException as fault:
                 self._lost = True
                 if if_lost is not None and isinstance(fault, JournalError):
@@ -351,23 +354,19 @@ class Supervisor:
 
         return self._contained(observe)
 
-    @contextmanager
-    def _writing(self, is_rare: bool = False) -> Iterator[Connection]:
+    def _write(self, work: Callable[[Connection], _Result], is_rare: bool = False) -> _Result:
         try:
             with self.journal.writing() as db:
                 self._recorder.store_settings(db)
-                yield db
+                result = work(db)
         except BaseException:
             self._recorder.forget()
             raise
         self._uplink.tend(at_once=is_rare)
+        return result
 
     def _written(self, write: Callable[[Connection], Decision]) -> Decision:
-        def work() -> Decision:
-            with self._writing(is_rare=True) as db:
-                return write(db)
-
-        return self._contained(work)
+        return self._contained(lambda: self._write(write, is_rare=True))
 
     def _contained(self, work: Callable[[], Decision], holds_limits: bool = False) -> Decision:
         try:
