@@ -260,8 +260,9 @@ def told_to_continue(replies):
 
 def test_a_long_text_written_in_short_parts(alarms):
     prose = " ".join((DATA.parents[2] / "docs/rules.md").read_text(encoding="utf-8").split())
-    parts = [{"source": "agent", "message": prose[start : start + 400]} for start in range(0, 5_600, 400)]
-    assert alarms(told_to_continue(parts)) == []
+    parts = [prose[start : start + 400] for start in range(0, 5_600, 400)]
+    assert alarms(told_to_continue({"source": "agent", "message": part} for part in parts)) == []
+    assert alarms(told_to_continue(step("message", [{"content": part}]) for part in parts)) == []
 
 
 def test_one_summary_in_ever_new_words(alarms):

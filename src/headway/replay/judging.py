@@ -50,6 +50,11 @@ def _as_recorded(story: Story) -> Story:
     )
 
 
+def _words(step: Step) -> str:
+    texts = (value for call, _ in step.calls for value in call.arguments.values() if isinstance(value, str))
+    return " ".join((step.text, *texts)).strip()
+
+
 class _Player:
     def __init__(self, journal: Journal, recording: Recording, settings: Mapping[str, Any]) -> None:
         self._journal, self._recording, self._settings = journal, recording, settings
@@ -70,7 +75,8 @@ class _Player:
             return
         # Some records show a message to the user as a call that nothing answers.
         acted = any(result is not None or read_tool(call).kind != BOOKKEEPING for call, result in step.calls)
-        if not (acted or step.text or step.usage or step.rejected or step.cost):
+        said = "" if acted else _words(step)
+        if not (acted or said or step.usage or step.rejected or step.cost):
             return  # an empty reply
         # A bare message that nothing answers may be one part of a reply whose tool calls the record left out.
         is_whole = step.calls or step.usage or step.rejected
@@ -79,7 +85,7 @@ class _Player:
             step.usage,
             when,
             cost=step.cost,
-            prompt=None if acted else self._work_in_text(step),
+            prompt=None if acted else self._work_in_text(step, said),
             acted=acted if is_whole else None,
         )
         self._go_on(supervisor, decision)
@@ -87,15 +93,15 @@ class _Player:
             if result is not None:
                 self._go_on(supervisor, supervisor.after_tool(call, result, when))
 
-    def _work_in_text(self, step: Step) -> str | None:
+    def _work_in_text(self, step: Step, said: str) -> str | None:
         """What a reply without a tool call has brought about. While that keeps being new, the agent is not idle."""
         if step.rejected:
             # The harness has run an action written in the text, or refused it in words that differ only in counts.
             return re.sub(r"\d+", "#", step.rejected)
         earlier = self._replies[step.agent]
-        is_new = is_new_writing(step.text, earlier)
-        earlier.append(step.text)
-        return step.text if is_new else None
+        is_new = is_new_writing(said, earlier)
+        earlier.append(said)
+        return said if is_new else None
 
     def end(self) -> None:
         self._supervisor(None)

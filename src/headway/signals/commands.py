@@ -46,13 +46,13 @@ _WRITES_A_FILE = (
     r"|\b(?:edit|write|create|append)_file\w{0,20}\("  # tools that a code agent calls as functions
 )
 # A windowed editor takes the new lines after its command, with no quoting, and edits whichever file is open.
-_WINDOW_EDIT = r"\s*(?:edit \d+:\d+|insert(?: \d+)?(?=\n))[^\n]*"
+_WINDOW_EDIT = r"(?:edit \d+:\d+|insert(?: \d+)?(?=\n))[^\n]*"
 
 
 def read_command(text: str) -> Intent:
     from headway.shell import simple_commands
 
-    if match := re.match(_WINDOW_EDIT, text):
+    if text.startswith(("edit ", "insert")) and (match := re.match(_WINDOW_EDIT, text)):
         return Intent(EDIT, changes=True, command=match[0])
     commands = simple_commands(text)
     readings = _read_all(commands)

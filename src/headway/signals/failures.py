@@ -79,8 +79,6 @@ _HANG = (
     r"(?i)(?:command|process|execution|script|tests?)\b[^\n]{0,200}\btimed out|^\W*time-?out\W*$|TimeoutExpired"
     r"|has no new output after|Timeout ?[>(]|Exceeded timeout of|^\W*timed out\b|after exceeding timeout"
 )
-# Some harnesses say so first, and then give the output so far, or advice.
-_STOPPED = r"The (?:last )?command\b.*(?:timed out|cancelled because it took)"
 _NETWORK = (
     r"(?i)rate.?limit|too many requests|service unavailable|bad gateway|gateway time-?out|overloaded|throttl"
     r"|temporar(?:y|ily) (?:failure|unavailable)|connection ?(?:reset|refused|aborted|timed out|error)"
@@ -179,8 +177,7 @@ def _opening(lines: list[str]) -> str:
 def _run_failure(intent: Intent, result: ToolResult, output: str, stated: bool) -> Failure | None:
     # Python prints a broken start-up file's traceback before every program, and then runs the program.
     lines = _lines(output.rpartition("\nRemainder of file ignored")[2])
-    has_hung = result.exit_code != 0 and lines and (re.search(_HANG, lines[-1]) or re.match(_STOPPED, lines[0]))
-    if has_hung or result.exit_code in _TIMEOUT_STATUSES:
+    if result.exit_code in _TIMEOUT_STATUSES or (result.exit_code != 0 and lines and _says_it_hung(lines)):
         return Failure("timed out", "hang")
     if stated:
         if not lines:
@@ -196,6 +193,13 @@ def _run_failure(intent: Intent, result: ToolResult, output: str, stated: bool) 
         if not intent.command and result.is_error is None and _complaint(intent, output):
             return _failure(_opening(lines))
     return _doubt(lines)
+
+
+def _says_it_hung(lines: list[str]) -> bool:
+    # Some harnesses say so first, and then give the output so far, or advice.
+    if lines[0].startswith(("The command", "The last command")) and _has_any(lines[0], ("timed out", "took more than")):
+        return True
+    return bool(re.search(_HANG, lines[-1]))
 
 
 def _failure_at_the_end(lines: list[str]) -> Failure | None:
