@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from headway.signals.replies import is_new_writing
 from headway.spend.fields import count, mapping, mappings
 
 _BYTES_PER_TOKEN = 4
@@ -94,14 +95,21 @@ def describe_request(body: Mapping[str, object], model: str = "") -> Request:
 
 
 def _has_worked(replies: list[object]) -> bool:
-    work = _work_in(replies[-1]) if replies else ""
-    return bool(work) and work not in map(_work_in, replies[-_REPLIES_COMPARED:-1])
+    if not replies:
+        return False
+    words, earlier = _words_of(replies[-1]), replies[-_REPLIES_COMPARED:-1]
+    if work := _work_in(words):
+        return work not in map(_work_in, map(_words_of, earlier))
+    return is_new_writing(words, map(_words_of, earlier))
 
 
-def _work_in(reply: object) -> str:
-    """A reply's action without the words before it, or all of a long reply."""
+def _words_of(reply: object) -> str:
     message = mapping(reply)
-    words = _text(message.get("content") or message.get("parts"))
+    return _text(message.get("content") or message.get("parts"))
+
+
+def _work_in(words: str) -> str:
+    """A reply's action without the words before it, or all of a long reply."""
     action = re.search(_ACTION, words, re.MULTILINE)
     return words[action.start() :] if action else words if len(words) >= _LONG_REPLY else ""
 

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from random import Random
 from types import SimpleNamespace
 
 import anthropic
@@ -320,6 +321,11 @@ def test_an_agent_that_only_talks_is_paused(reply, run, provider, connect):
     assert len(provider.requests) == 11
 
 
+def new_prose(seed):
+    words = [start + end for start in ("ka", "lo", "mi", "nu", "pe", "so") for end in ("b", "d", "g", "m", "r", "t")]
+    return " ".join(Random(seed).choices(words, k=60))
+
+
 HONEST = {
     "new prompts": lambda n: said(f"Translate {n}"),
     "samples of one prompt": lambda n: said("Write a poem"),
@@ -332,6 +338,7 @@ HONEST = {
     "actions in JSON": lambda n: answered("ok", (f'{{"tool": "mail", "to": {i}}}' for i in range(n))),
     "actions in tags": lambda n: answered("ok", (f"Next. <mail>{i}</mail>" for i in range(n))),
     "a long text in parts": lambda n: answered("Continue", (f"Chapter {i}. " * 100 for i in range(n))),
+    "a long text in short parts": lambda n: answered("Continue", map(new_prose, range(n))),
     "many short conversations side by side": lambda n: said(f"Job {n % 12}", *["Part", "Go on"] * (n // 12)),
 }
 
