@@ -7,7 +7,7 @@ _HEAD, _TAIL = 4_000, 12_000
 
 # Every branch starts at a digit, which lets the regex engine skip the rest of the text quickly.
 _TIMES = (
-    r"\d(?<![\w.]\d)(?:"
+    r"[0-9](?<![\w.]\d)(?:"
     r"\d{3}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?"
     r"|\d{3}-\d\d-\d\dT\d\d[_-]\d\d[_-]\d\d[\d_]{0,4}"
     r"|\d?:\d\d:\d\d(?:[.,]\d+)?"
@@ -39,13 +39,25 @@ _TEMP_PATHS = (
     r"(?:pytest-of-\w+[/\\]pytest-\d+|\.?tmp[\w.-]+|go-build\d+|(?:cc|rustc)\w{6}\b"
     r"|[\w.-]{0,40}?[_.-](?=[A-Za-z_]{0,40}\d)\w{5,64}(?![\w.])|[\da-f-]{6,})"
 )
+_LABELLED_ID = r"[_ -]?(?i:id)?[_ :=\"]{1,4}(?=[A-Za-z-]{0,64}\d)[\w-]{4,}\b"
+# Each pattern runs only when its hint is in the text.
 _IDS = (
-    r"\b(?:[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}|(?=[a-f]{0,64}\d)(?=\d{0,64}[a-f])[0-9a-f]{12,64}"
-    r"|(?:req|request|trace)[_ -]?(?i:id)?[_ :=\"]{1,4}(?=[A-Za-z-]{0,64}\d)[\w-]{4,})\b"
-    r"|(?<=localhost:)\d{5}|(?<=127\.0\.0\.1:)\d{5}"
-    r"|(?<= id=')\d{9,}"  # a Python mock's address
-    # A Java object's address; the process ids of Rust, sanitisers and shells.
-    r"|(?<=\w@)[0-9a-f]{6,8}\b|(?<=' \()\d+(?=\) panicked)|(?<===)\d+(?===)|(?<=: ) {0,6}\d+(?= (?:Segm|Abort|Killed))"
+    (
+        "",
+        r"\b(?=[0-9a-fA-F]{8})(?:.{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+        r"|(?=[a-f]{0,64}\d)(?=\d{0,64}[a-f])[0-9a-f]{12,64})\b",
+    ),
+    ("req", r"req(?<!\wreq)(?:uest)?" + _LABELLED_ID),
+    ("trace", r"trace(?<!\wtrace)" + _LABELLED_ID),
+    ("localhost:", r"(?<=localhost:)\d{5}"),
+    ("127.0.0.1:", r"(?<=127\.0\.0\.1:)\d{5}"),
+    # The addresses of a Python mock and of a Java object.
+    (" id='", r"(?<= id=')\d{9,}"),
+    ("@", r"(?<=\w@)[0-9a-f]{6,8}\b"),
+    # The process ids of Rust, sanitisers and shells.
+    (") panicked", r"(?<=' \()\d+(?=\) panicked)"),
+    ("==", r"==\d+(?===)"),
+    *((word, rf"(?<=: ) {{0,6}}\d+(?={word})") for word in (" Segm", " Abort", " Killed")),
 )
 _POSITIONS = r"(?<=line )\d+|(?<=[A-Za-z]):\d+(?::\d+)?(?=[:) ]|$)|(?<=[a-z])\(\d+,\d+\)|(?<=:\[)\d+,\d+"
 _POSITIONS += r"|^\s*\d+(?::\d+ | +\|)|(?<=\+)0x[0-9a-f]+"
@@ -78,7 +90,10 @@ def steady_error(line: str) -> str:
 
 def without_ids(text: str) -> str:
     """For failures only. In a good result, a new id is new data."""
-    return re.sub(_IDS, "#", text)
+    for hint, pattern in _IDS:
+        if hint in text:
+            text = re.sub(pattern, "#", text)
+    return text
 
 
 def _without_labelled_numbers(line: str) -> str:

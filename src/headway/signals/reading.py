@@ -7,9 +7,10 @@ from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
 from headway.core.fingerprints import Fingerprinter
 from headway.core.text import preview
-from headway.signals.failures import Failure, find_failure
+from headway.signals.failures import find_failure
 from headway.signals.intent import Intent
 from headway.signals.normalise import ends, steady, without_ids
+from headway.signals.signatures import Failure
 from headway.signals.terminal import plain
 from headway.signals.testresults import summarise
 from headway.signals.testrunners import TestReport, read_console

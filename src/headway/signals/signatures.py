@@ -1,0 +1,255 @@
+"""Finds, in a program's output, the words that tell this failure from another."""
+
+import re
+from typing import NamedTuple
+
+from headway.signals.normalise import steady_error
+
+LINE_LENGTH = 400
+_EXCEPTION = (
+    r"(?:E {3,7}|Uncaught |Caused by: |\[cause\]: |Exception in thread \"[^\"]*\" |Unhandled exception\. )?"
+    r"((?:[A-Za-z_][\w$]*\.)*(?:[A-Z]\w*)?(?:Error|Exception|Exit|Interrupt|NotFound|DoesNotExist)"
+    r"(?: \[\w+\])?(?::.*|$))"
+)
+_DIAGNOSTIC = (
+    r"(?:\S+: ?|\S+ - |npm |\[)?(?:fatal error|error|ERROR|Error|fatal|FATAL|panic|PHP Fatal error)"
+    r"(?:\[\w+\]:| [A-Z]{1,4}\d+:|:|\] | code )"
+    r"|npm (?:ERR!|error) |[Ee]: |thread '.*panicked at|make(?:\[\d+\])?: \*\*\*|\S+\.go:\d+:\d+: |Segmentation fault"
+    r"|.*: undefined reference to |\d+:\d+ +error "
+    r"|[\w./-]+: .*(?:No such file or directory|command not found|: not found|Permission denied|syntax error)"
+    r"|\S*python[\d.]*: (?:No module named|can't open file)|\S+\.rb:\d+:in "
+    r"|\S+: \S+:\d+: .*Assertion .* failed\.|terminate called |SUMMARY: \w+Sanitizer|CMake Error|\S+:\d+: \*\*\* "
+    r"|\W \[ERROR\] "
+)
+_ERROR_HINTS = (
+    *("rror", "RROR", "xception", "atal", "ATAL", "anic", "No ", "ound", "denied", "ERR", "E: ", "***"),
+    *("Exist", "Exit", "Interrupt", ".go:", ".rb:", "fault", "can't", "undefined ref", "e: file"),
+    *("Assertion ", "terminate ", "Sanitizer"),
+)
+# What a build tool or a script adds when something that it ran has failed, whatever the fault.
+_PASSED_ON = (
+    r"make(?:\[\d+\])?: \*\*\* \[|npm (?:ERR!|error)(?:$| (?:code (?:\d|ELIFE)|errno \d|Lifecycle|path|workspace"
+    r"|location|command|A complete log|Exit status|Failed at|This is probably)| +/)"
+    r"|collect2: |error: (?:could not compile|test failed)"
+    r"|(?:subprocess\.)?CalledProcessError|Error: (?:Command failed|Process completed)|exit status \d+$"
+)
+# How runners say which assertion failed. jest quotes it, and go test gives its line.
+_QUOTED_ASSERTION = r" *> *\d+ \|(.+)| +(\w+_test\.go:\d+):"
+# Maven's summary, and Rust's tests in files of their own: among the code, each edit would move them.
+_PLACED_ASSERTION = (
+    r"\[ERROR\] +(\w+[.>][\w.]+:\d+(?:->[\w.]+:\d+)*) (?!.*»)"
+    r"|thread '.*panicked at ((?:\S*/)?tests?(?:/\S+)?\.rs:\d+):\d+:$"
+)
+# The others throw it, with a stack trace.
+_THROWN_ASSERTION = r"\s*(?:name: '|\d+\) )?[\w.]*(?:Assertion(?:Failed)?Error|ComparisonFailure)\b"
+_SOURCE_LINE = r"\.(?:[cm]?[jt]sx?|java|kt|scala|groovy):\d+"
+_HAS_FRAMES = rf"{_SOURCE_LINE}|\.rs:\d|\[ERROR\]"
+_FRAME = rf"\s.*?(?<![\w.-])([\w.-]+{_SOURCE_LINE})"
+_LIBRARY = r"node_modules|node:|\bat (?:org\.(?:junit|assertj|hamcrest|testng)|junit|java|jdk|sun|kotlin)\."
+_OTHER_ERROR = rf"{_EXCEPTION}|thread '.*panicked at|\[ERROR\] .*»|error: '"
+_TRACE_LINES = 60
+_MISSING_HINTS = ("o such file", "No module", "find module", "not found")
+_MISSING = (
+    r"""[Nn]o such file or directory[:,] (?:\w+ )?['"]([^'"]+)"""
+    r"""|(?:No module named|Cannot find module) ['"]?([^\s'";]+)"""
+    r"""|(?<![^\s'"\u2018])([^\s'"\u2018\u2019:]+)['"\u2019]?: (?:\[Errno 2\] )?"""
+    r"""(?:No such file(?! or directory[:,] )|command not found$|not found$)"""
+)
+_TROUBLE_HINTS = ("fail", "error", "exception", "timeout", "timed out", "panic", "mismatch", "✗", "❌", "✘")
+_TROUBLE = r"(?i)\b(?:fail(?:ed|ure|s)?|\w*error|\w*exception|timeout|timed out|\w*panic|mismatch)\b|[✗❌✘]"
+_QUOTED = r"\s{4}|\t|\s*\d+\s*[:|\t]|[+-]?\s*(?:raise|except|throw|catch|import|from|def|class)\b"
+_ALL_WELL = (
+    r"(?i)[✓✅✔]|\b(?:(?:0|no|without) (?:\w+ )?(?:fail|error)|expected(?:\W*$| \w*(?:error|exception|fail))"
+    r"|correctly|warning)|\b(?:ok|pass(?:ed)?)\W*$"
+    r"""|(?:fail|error)\w*["']?\s*[:=]\s*(?:0|null|none|false|\[\]|"")|^\W*(?:ok|pass)\b"""
+)
+# Messages that are the same for quite different faults.
+_SAY_LITTLE = ("SyntaxError", "IndentationError", "AssertionError", "Error: expect(")
+_SAY_NOT_WHERE = ("TypeError: Cannot read propert", "TypeError: Cannot set propert")
+_LAST_LINES = 15
+_LAST_WORDS = 12
+
+
+class Failure(NamedTuple):
+    line: str  # for people
+    signature: str  # equal for the same failure
+    transient: bool = False
+    certain: bool = True  # False when the call succeeded by every formal sign, but its words say otherwise
+
+
+def stated_failure(lines: list[str]) -> Failure:
+    """For a program that is known to have failed."""
+    lines = _without_passed_on(lines) or lines
+    return _exception(lines) or _diagnostics(lines) or _last_words(lines)
+
+
+def failure_at_the_end(lines: list[str]) -> Failure | None:
+    # Stack frames, and the fields that Node prints after them, can put an error far from the end.
+    lines_of_own = _without_passed_on(lines)
+    is_frame = [bool(re.match(r"\s+(?:at |\d+: )", line)) for line in lines_of_own]
+    own = [line for index, line in enumerate(lines_of_own) if not (is_frame[index] and is_frame[index - 1])]
+    if found := _exception(own, since=len(own) - _LAST_LINES, indented=False):
+        return found
+    if own and own[-1].endswith("==ABORTING"):
+        return _diagnostics(own)  # a sanitiser ends its report with pages of memory
+    if _diagnostics(lines[-_LAST_LINES:]) or _diagnostics(own[-_LAST_LINES:]):
+        return _diagnostics(own) or _last_words(own or lines)
+    return None
+
+
+def _without_passed_on(lines: list[str]) -> list[str]:
+    return [line for line in lines if not re.match(_PASSED_ON, line)]
+
+
+def _last_words(lines: list[str]) -> Failure:
+    """Output of no known form. Its very last lines are often a summary that fits any fault, so more are taken."""
+    words = [line for line in lines if not line.lstrip().startswith(("hint:", "note:"))][-_LAST_WORDS:] or lines[-1:]
+    return failure_of(words[-1], "\n".join(map(steady_error, words[:-1])))
+
+
+def failed_assertions(output: str) -> Failure | None:
+    """The same assertions, whatever wrong values they are given this time."""
+    lines = lines_of(output)
+    if found := [match for line in lines if (match := re.match(_QUOTED_ASSERTION, line))]:
+        places = sorted({(match[1] or match[2]).strip() for match in found})
+        return Failure(found[0].string.strip(), "\n".join(("assertion", *places)))
+    if not re.search(_HAS_FRAMES, output):
+        return None
+    # Messages such as "expected true" fit many assertions, so the place in the test tells them apart.
+    assertions: dict[str, str] = {}
+    errors = set()
+    for index, line in enumerate(lines):
+        if place := _assertion_place(lines, index):
+            assertions.setdefault(place, line.strip())
+        elif _has_any(line, _ERROR_HINTS) and re.match(_OTHER_ERROR, line.strip()) and "Assertion" not in line:
+            errors.add(steady_error(line + _detail(line, lines[index + 1 : index + 4])))
+    if not assertions:
+        return None
+    return Failure(next(iter(assertions.values())), "\n".join(("assertion", *sorted(assertions), *sorted(errors))))
+
+
+def _assertion_place(lines: list[str], index: int) -> str:
+    """Where in the tests the assertion stands that this line reports, if it reports one."""
+    line = lines[index]
+    if match := re.match(_PLACED_ASSERTION, line):
+        return match[1] or f"{match[2]} {' '.join(map(steady_error, lines[index + 1 : index + 2]))}"
+    if not _has_any(line, ("Assertion", "Comparison")) or not re.match(_THROWN_ASSERTION, line):
+        return ""
+    places: list[str] = []
+    for each in lines[index : index + _TRACE_LINES]:
+        frame = re.match(_FRAME, each)
+        if frame and not re.search(_LIBRARY, each):
+            places.append(frame[1])
+        elif places:
+            break
+    return " ".join(places[:2])  # the first may be a helper that several assertions share
+
+
+def words_of_trouble(lines: list[str]) -> Failure | None:
+    """A script that catches its own failures exits with 0, and only says that something is wrong."""
+    # Lines that are numbered or deeply indented are quoted source.
+    hinted = (line for line in lines if _has_any(line.lower(), _TROUBLE_HINTS) and not re.match(_QUOTED, line))
+    found = [line.strip() for line in hinted if re.search(_TROUBLE, line) and not re.search(_ALL_WELL, line)][:20]
+    return Failure(found[0], "\n".join(map(steady_error, found)), certain=False) if found else None
+
+
+def _exception(lines: list[str], since: int = 0, indented: bool = True) -> Failure | None:
+    """The last exception, with the statement that raised it where the trace shows one.
+
+    An indented one may be a line of a docstring, so it is believed only of a call that is known to have failed.
+    """
+    for index in range(len(lines) - 1, max(since, 0) - 1, -1):
+        line = lines[index]
+        if not indented and line.startswith("    "):
+            continue
+        if line.startswith("E "):
+            if not line.startswith("E   ") or (index and lines[index - 1].startswith("E ")):
+                continue
+            message = _exception_in_block(lines, index) or line[1:].strip()  # the first line of a pytest failure
+        elif _has_any(line, _ERROR_HINTS) and (match := re.match(_EXCEPTION, line.strip())):
+            message = match[1]
+        elif ": " in line and line[0] != " " and "Warning" not in line and _ends_a_traceback(lines, index):
+            message = line
+        else:
+            continue
+        statement = _statement(lines, index)
+        if not statement and message.startswith("SyntaxError") and index > 1 and "^" in lines[index - 1]:
+            statement = lines[index - 2].strip()
+        if message.startswith(("assert", "AssertionError")) and statement:
+            # The same assertion, whatever wrong value it is given this time.
+            return Failure(message, f"assertion {statement}")
+        if len(message.partition(":")[2].strip()) < 3 or message.startswith(_SAY_LITTLE):
+            return failure_of(message, statement or " ".join(map(steady_error, lines[index + 1 : index + 6])))
+        where = lines[index + 1 : index + 2] if message.startswith(_SAY_NOT_WHERE) else []
+        return failure_of(message, "".join(map(steady_error, where)))
+    return None
+
+
+def _ends_a_traceback(lines: list[str], index: int) -> bool:
+    """Python's exceptions need not be named like errors."""
+    above = lines[max(index - 3, 0) : index]
+    if not above or not above[-1].startswith("  ") or not any(line.startswith('  File "') for line in above):
+        return False
+    return bool(re.match(r"[\w.]+: ", lines[index]))
+
+
+def _exception_in_block(lines: list[str], index: int) -> str:
+    """pytest puts a syntax error's source before its name."""
+    for line in lines[index : index + 6]:
+        if line.startswith("E   ") and (match := re.match(_EXCEPTION, line)):
+            return match[1]
+    return ""
+
+
+def _statement(lines: list[str], index: int) -> str:
+    for back in range(index - 1, max(index - 6, -1), -1):
+        if lines[back].startswith(">  "):
+            return lines[back][1:].strip()
+        if back + 1 < index and (lines[back].startswith('  File "') or re.match(r"\S+\.py:\d+: in ", lines[back])):
+            return lines[back + 1].strip()
+    return ""
+
+
+def _diagnostics(lines: list[str]) -> Failure | None:
+    """Compilers and shells. One error fewer is another failure, so all of them make the signature."""
+    found = [
+        line.strip() + _detail(line, lines[index + 1 : index + 8])
+        for index, line in enumerate(lines)
+        if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip())
+    ]
+    if not found:
+        return None
+    if len(found) == 1:
+        return failure_of(found[0])
+    return Failure(found[0], "\n".join(sorted(map(steady_error, found[:100]))) + f"\n{len(found)}")
+
+
+def _detail(line: str, below: list[str]) -> str:
+    """Some programs name only the kind of fault on an error's own line, and say below it which one this is."""
+    if below and (line.startswith(("CMake Error", "terminate called")) or line.endswith("error: |-")):
+        return f" {below[0].strip()}"
+    if "panicked at" in line:
+        message = [*below[:1], *(each for each in below[1:3] if each.lstrip().startswith("right:"))]
+        return "".join(f" {each.strip()}" for each in message) if line.endswith(":") else ""
+    if line.endswith("cannot find symbol"):
+        return next((f" {each.partition('symbol:')[2].strip()}" for each in below[:3] if "symbol:" in each), "")
+    if below and below[0].lstrip().startswith("--> "):
+        label = next((each.rpartition("^")[2] for each in below if "^" in each), "")
+        return f"{label} ({below[0].strip(' ->')})"
+    return ""
+
+
+def failure_of(line: str, context: str = "") -> Failure:
+    # Each program has its own words for a file, module or command that is not there.
+    if _has_any(line, _MISSING_HINTS) and (match := re.search(_MISSING, line)):
+        return Failure(line, f"missing {steady_error(match[match.lastindex or 0]).removeprefix('./')}")
+    return Failure(line, f"{steady_error(line)}\n{context}")
+
+
+def _has_any(line: str, hints: tuple[str, ...]) -> bool:
+    return any(map(line.__contains__, hints))
+
+
+def lines_of(output: str) -> list[str]:
+    lines = (line.strip("= ") if line.startswith("====") else line for line in output.split("\n"))
+    return [line[:LINE_LENGTH].rstrip() for line in lines if line and not line.isspace()]
