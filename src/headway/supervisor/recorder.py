@@ -76,7 +76,7 @@ class Recorder:
         trail.note(db, self.audit_path, self.run.id, kind, text, time.time(), must=self.policy.fail_mode == "closed")
 
     def start(self, db: Connection, process: str) -> Decision:
-        if process == this_process():
+        if process == this_process() or self.journal.folder is None:
             self._snapshot_every = _SNAPSHOT_EVERY_IN_AGENT
         stored = runs.get_run(db, self.run.id)
         task = runs.get_task(db, stored.task_id if stored else self.task.id)
