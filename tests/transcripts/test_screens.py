@@ -47,7 +47,7 @@ def test_a_command_typed_ahead_is_answered_when_it_has_run():
         ("exitcode: 1 (execution failed)\nCode output: no", ("no", 1, True)),
         ("<command>a</command>\n<output>no\n</output>\n<exitCode>1</exitCode>", ("no", 1, True)),
         ("Command executed.\nOutput:\nyes", ("yes",)),
-        ('{"stdout": "a", "stderr": "b", "returncode": 0}', ("a\nb", 0)),
+        ('{"stdout": "a", "stderr": "b", "returncode": 0}', ("a\nb", 0, False)),
         ('{\n "error": {\n  "code": 7\n }\n}', ('{"error": {"code": 7}}', None, True)),
         ('{"error": null, "output": "a"}', ('{"error": null, "output": "a"}',)),
         ("Run it:\n```\nmake\n```", ("Run it:\n```\nmake\n```",)),

@@ -5,16 +5,15 @@ import json
 import re
 
 from headway.core.calls import ToolResult
-from headway.proxy.messages import Item, Json
+from headway.proxy.messages import Item
 from headway.proxy.routes import GENERATE, MESSAGES
-from headway.signals.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
 from headway.spend.fields import mapping, mappings
 from headway.transcripts import unwrap
-from headway.transcripts.fields import content_text, decoded, integer, text
+from headway.transcripts.envelopes import unwrap_any
+from headway.transcripts.fields import content_text, text
 
 # Each API's own coding agent wraps results in timings and process ids, which would make equal ones look different.
 _HOSTS = {MESSAGES: "claude", GENERATE: "gemini"}
-_OUTPUTS = (*OUTPUT_FIELDS, "error")
 _ENVELOPES = ("result", "output", "content", "response", "return_value")
 # Python's parser is slow, so a longer text is read as it stands.
 _MAX_LITERAL_LENGTH = 200_000
@@ -36,7 +35,7 @@ def read_result(api: str, item: Item) -> ToolResult | None:
         [value] = value.values()
     result = unwrap(_HOSTS.get(api, "codex"), _as_text(value), item.is_error)
     if result is not None and result.exit_code is None:
-        result = _with_status(mapping(decoded(result.output)), result)
+        result = unwrap_any(result)
     return result._replace(is_opaque=True) if result and is_opaque else result
 
 
@@ -60,19 +59,6 @@ def _unquoted(content: str) -> object:
 
 def _bytes_as_text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-
-
-def _with_status(fields: Json, result: ToolResult) -> ToolResult:
-    """The result as the fields of its JSON state it."""
-    exit_code = next((code for key in EXIT_CODE_FIELDS if (code := integer(fields.get(key))) is not None), None)
-    output = "\n".join(_as_text(fields[key]) for key in _OUTPUTS if fields.get(key) not in (None, "", True, False))
-    has_failed = bool(fields.get("error") and exit_code is None) or is_marked_failed(fields.get)
-    if exit_code is None and not has_failed and "stdout" not in fields:
-        return result
-    if not any(key in fields for key in _OUTPUTS) or fields.get("error") is True:
-        output = output or result.output
-    is_error = has_failed or result.is_error
-    return ToolResult(output, exit_code, is_error if exit_code is None else bool(is_error or exit_code))
 
 
 def _as_text(value: object) -> str:

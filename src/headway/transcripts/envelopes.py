@@ -48,7 +48,8 @@ def unwrap_any(stated: ToolResult) -> ToolResult | None:
     if found is None or stated.exit_code is not None:
         return found and stated._replace(output=found.output)
     # Many harnesses flag only their own faults, and not a command's.
-    is_error = True if stated.is_error or found.is_error or found.exit_code else stated.is_error
+    has_failed = bool(stated.is_error or found.is_error or found.exit_code)
+    is_error = has_failed if has_failed or found.exit_code is not None else stated.is_error
     return ToolResult(found.output, found.exit_code, is_error, stated.is_opaque or found.is_opaque)
 
 
@@ -68,13 +69,14 @@ def _from_fields(output: str) -> ToolResult | None:
     parts = fields.get("content")
     if any(part.get("type") in ("text", "image") for part in mappings(parts)):  # MCP
         return ToolResult(content_text(parts), None, has_failed, has_media(parts))
-    if any(isinstance(fields.get(name), str) for name in OUTPUT_FIELDS) and (
-        exit_code is not None or "stdout" in fields
-    ):
-        streams = (text(fields.get(name)) for name in (*OUTPUT_FIELDS, "error"))
-        return ToolResult("\n".join(filter(None, streams)), exit_code, has_failed)
+    streams = "\n".join(filter(None, (text(fields.get(name)) for name in (*OUTPUT_FIELDS, "error"))))
+    has_output = any(isinstance(fields.get(name), str) for name in OUTPUT_FIELDS)
+    if has_output and (exit_code is not None or "stdout" in fields):
+        return ToolResult(streams, exit_code, has_failed)
     if has_failed or exit_code:
-        return ToolResult(text(json.dumps(fields, ensure_ascii=False)), exit_code, True)
+        # Beside an error such as "Bad request", it is the other fields that say which fault this is.
+        lone_error = streams if len(fields) == 1 else ""
+        return ToolResult(lone_error or text(json.dumps(fields, ensure_ascii=False)), exit_code, True)
     return None
 
 
