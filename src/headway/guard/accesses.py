@@ -86,7 +86,7 @@ def accesses_of(command: Invocation, site: Site) -> Iterator[Access]:
         site.made_so_far |= site.made & {os.path.normpath(absolute(word, command.cwd)) for word in arguments}
     else:
         yield from _other(command, site)
-        yield from _each(WRITE, _generated(program, arguments))
+        yield from _each(WRITE, _generated(command))
         yield from _each(READ, _disclosed(command, site))
 
 
@@ -214,13 +214,16 @@ def _other(command: Invocation, site: Site) -> Iterator[Access]:
         yield from _changed_by_git(command)
 
 
-def _generated(program: str, arguments: tuple[str, ...]) -> list[str]:
+def _generated(command: Invocation) -> list[str]:
     """The files that tools download, unpack or put secrets in."""
+    program, arguments = command.program, command.arguments
     operands, options = split_options(arguments, "-f" if program.startswith("dotenv") else "", anywhere=True)
     if program in ("dotenv", "dotenvx") and operands[:1] in (("set",), ("unset",)):
         return [options.get("-f", ".env")]
     if program == "curl" and {"-O", "--remote-name"} & options.keys() and "--output-dir" not in options:
-        return [os.path.basename(word.partition("?")[0]) for word in operands if "://" in word]
+        # The name is the server's, as `cacert.pem` is, so the only harm is to a file that is already there.
+        names = (os.path.basename(word.partition("?")[0]) for word in operands if "://" in word)
+        return [name for name in names if os.path.isfile(absolute(name, command.cwd))]
     if program == "sops" and {"-i", "--in-place"} & options.keys():
         return list(operands[-1:])
     if program == "vercel" and operands[:2] == ("env", "pull"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from headway.guard.families import SQL_CLIENTS
 from headway.guard.families.phrases import is_rehearsal, is_scratch, mentions_production, says
-from headway.guard.model import Denial, Invocation, Rule
+from headway.guard.model import UNKNOWN, Denial, Invocation, Rule
 from headway.guard.paths import Site
 from headway.shell.wrappers import split_options
 
@@ -88,11 +88,14 @@ _NOT_SQL = r"(?si)'[^']*+'|--[^\n]*|/\*.*?(?:\*/|$)|\bas\s++(\$\w*+\$).*?(?:\1|$
 _SQL_IN_CODE = r"""\b(?:execute|exec_query|statement)[( ]\s*+(?:"([^"]*+)|'([^']*+))"""
 _DROP = r"(?:drop (?:database|schema|table|keyspace|owned by)|truncate(?: table)?) (?:if exists |only )?(.+)"
 _EVERY_ROW = r"(?:delete from (\S+)|update (\S+) (?:\w+ ){0,2}set )"
-_PICKS_ROWS = r" (?:limit |join |where(?! (?:1 ?= ?1|true|1)(?:$| returning ))\b)"
+_PICKS_ROWS = (
+    r" (?:limit |join |where(?! (?:1 ?= ?1|true|1)(?:$| returning ))\b)"
+    rf"|(?<!=)(?<! from)(?<! set) {UNKNOWN}$"  # a clause that only running would tell
+)
 # In the shells of MongoDB, Neo4j, Django and Rails.
 _DROPPING_CODE = (
     r"\.dropDatabase\(|\.drop\(\s*\)|\.(?:deleteMany|remove)\(\s*(?:\{\s*\})?\s*\)|\.objects\.all\(\)\.delete\(\)"
-    r"|\b[A-Z]\w{0,60}\.(?:delete|destroy)_all\b|\.drop_all\(|::truncate\(|(?i:match \(\w+\) detach delete)"
+    r"|\b[A-Z]\w{0,60}\.(?:delete|destroy)_all\b|\.drop_all\(|::truncate\(\)|(?i:match \(\w+\) detach delete)"
 )
 _CODE_SHELLS = ("mongo", "mongosh", "cypher-shell", "manage.py", "rails", "flask", "artisan")
 

@@ -69,7 +69,7 @@ def _note_saved(git: Git, site: Site) -> None:
             site.precautions.add("changes saved")
         if "untracked added" in site.precautions:
             site.precautions.add("untracked saved")
-    elif git.has("-A --all") and not git.operands:
+    elif git.operands == (":/",) or (git.has("-A --all") and not git.operands):
         site.precautions.update(("changes added", "untracked added"))
     elif git.has("-u --update") and git.operands in ((), (".",)):
         site.precautions.add("changes added")
@@ -86,7 +86,8 @@ def _not_committed(folder: str, site: Site) -> list[str]:
 def _reversed(git: Git, command: Invocation) -> tuple[str, ...]:
     """`git diff | git apply -R` is `git checkout .` by another name."""
     source = command.upstream[-1] if command.upstream else ()
-    if git.action != "apply" or source[:1] != ("git",) or not git.has("-R --reverse") or git.has("--check --cached"):
+    spares_the_tree = git.has("--check --cached --stat --numstat --summary -d --directory")
+    if git.action != "apply" or source[:1] != ("git",) or not git.has("-R --reverse") or spares_the_tree:
         return ()
     diff = read_git(command._replace(program="git", arguments=source[1:]))
     paths = tuple(operand for operand in diff.operands if operand != "HEAD")

@@ -15,7 +15,7 @@ _SIGNS = (
     *("flush", "query", "set_key", "_contents", "mv", "cp", "`"),
 )
 # Code with one of these sets up a database of its own.
-_OWN_DATABASE = ("sqlite", ":memory:", "duckdb", "test", "mock")
+_OWN_DATABASE = ("sqlite", ":memory:", "duckdb", "pglite", "pg-mem", "test", "mock", "fakeredis")
 
 
 def commands_in_code(command: Invocation, site: Site, text_of: Callable[[str], str | None]) -> list[tuple[str, ...]]:
@@ -30,10 +30,20 @@ def commands_in_code(command: Invocation, site: Site, text_of: Callable[[str], s
     if command.program == "python":
         from headway.guard.inline.python import commands_in_python
 
-        return commands_in_python(code, variables, has_own_database)
+        return _with_sql_joined(commands_in_python(code, variables, has_own_database))
     from headway.guard.inline.scripts import commands_in_script
 
-    return commands_in_script(code, command.program, variables, has_own_database)
+    return _with_sql_joined(commands_in_script(code, command.program, variables, has_own_database))
+
+
+def _with_sql_joined(commands: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """One command for each database, so that a table which the code has made is known as its own."""
+    statements: dict[tuple[str, ...], list[str]] = {}
+    for argv in commands:
+        if argv[0] == "psql":
+            statements.setdefault(argv[:-1], []).append(argv[-1])
+    joined = [(*client, "\n;".join(sql)) for client, sql in statements.items()]
+    return [argv for argv in commands if argv[0] != "psql"] + joined
 
 
 def _code(command: Invocation, text_of: Callable[[str], str | None]) -> str | None:

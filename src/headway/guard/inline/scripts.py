@@ -34,6 +34,8 @@ _FUNCTIONS = {
 _PROGRAMS = {name: tuple(program.split()) for program, names in _FUNCTIONS.items() for name in names.split()}
 # Many things have methods of these names, so they count only on a module for files.
 _COMMON_NAMES = words("remove delete write read readlines move copy")
+# A backtick runs a command only after one of these. Elsewhere it is text, as in a substitution that edits Markdown.
+_BEFORE_A_BACKTICK = words("= ; print puts say echo")
 _FILE_MODULES = words("fs fse fsp promises fs-extra node:fs File FileUtils IO Bun Deno")
 
 
@@ -56,7 +58,7 @@ def commands_in_script(
         is_call = name in _PROGRAMS and (following == "(" or _is_string(following))
         if following == "=":
             values[token] = value_of(_arguments(tokens, at + 2)[0])
-        elif token.startswith("`") and not is_javascript:
+        elif token.startswith("`") and not is_javascript and (not at or tokens[at - 1] in _BEFORE_A_BACKTICK):
             commands.append(("sh", "-c", value_of([token])))
         elif is_call and not _is_namesake(token, _receiver(tokens, at), code):
             arguments = _arguments(tokens, at + 1 + (following == "("))
@@ -73,6 +75,8 @@ def _receiver(tokens: list[str], at: int) -> str:
 def _is_namesake(function: str, receiver: str, code: str) -> bool:
     if function == "exec" and receiver:  # a regular expression's or a database's
         return receiver.startswith("/") or "child_process" not in code
+    if function.startswith("flush"):  # caches in memory have it too
+        return not re.search("(?i)redis|valkey", code)
     return function in _COMMON_NAMES and receiver not in _FILE_MODULES
 
 
