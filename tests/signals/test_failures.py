@@ -105,6 +105,17 @@ def test_a_hang_is_not_the_networks():
         ("amend_order", "Order 12 could not be amended: no such card", True),
         ("charge_card", "Payment failed: the card was declined", True),
         ("import_rows", "Rows failed: 0", False),
+        ("import_rows", "Rows failed: none", False),
+        ("import_rows", "Imported 98 rows failed: 2", False),
+        ("import_rows", "2 rows could not be parsed, 98 were imported", False),
+        ("next_email", "Your message could not be delivered\nTo: a@example.com", False),
+        ("get_ticket", "Payment failed: the card was declined", False),
+        ("get_ticket", "Validation error on the sign-up form\nOpened on Monday", False),
+        ("get_ticket", "Invalid argument: subject", True),
+        ("get_quota", "Usage: normal", False),
+        ("check_username", "No such user", False),
+        ("update_record", "No changes were made", False),
+        ("create_directory", "Directory already exists", False),
         ("import_rows", '{"failed": [], "imported": 40}', False),
         ("replace_in_file", "The SEARCH block does not match anything in the file", True),
         ("edit", "oldString not found in content", True),
@@ -115,6 +126,19 @@ def test_a_hang_is_not_the_networks():
 )
 def test_an_answer_without_a_status_is_read_for_failure(tool, output, failed):
     assert bool(event(output, tool=tool, subject="x").failure) is failed
+
+
+@pytest.mark.parametrize(
+    ("output", "failed"),
+    [
+        ("No changes were made", True),
+        ("No changes needed", False),
+        ("Found 3 matches. Give more context.", True),
+        ("Found 3 occurrences and replaced them all", False),
+    ],
+)
+def test_an_editor_that_has_done_what_was_asked_has_not_refused(output, failed):
+    assert bool(event(output, tool="edit_file", path="a.py", old="a", new="b").failure) is failed
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 
 from headway.core.calls import ToolResult
-from headway.core.events import BOOKKEEPING, EDIT, RUN
+from headway.core.events import BOOKKEEPING, EDIT, READ, RUN
 from headway.signals.intent import Intent
 from headway.signals.signatures import (
     LINE_LENGTH,
@@ -24,16 +24,21 @@ _COMPLAINT = (
     r"|s?\W+(?:0|none|null|false)\b|\W{1,3}(?:\[\]|\"\"))"
     r"|[\w.]*(?:error|exception): |traceback \(most|(?:could not|cannot|unable to|permission denied)\b"
     r"|[\w./-]+: .*(?:no such file|not found|permission denied|is a directory|invalid option|syntax error)"
-    r"|(?:mcp|an?|unexpected|validation|tool) (?:\w+ )?error\b|no such |missing required |usage: [a-z]"
-    r"|(?:invalid|unknown) (?:`|tool|command|action|option|argument|param|input|path|json|request)"
-    r"|(?:the )?(?:tool|code) (?:\w+ )?(?:failed|returned .{0,20}error)|(?:success|ok)\W{2,3}false|status\W{3,4}error"
-    r"|(?:the )?(?:file|path|directory) (?:\S+ )?(?:not found|does not exist|already exists)"
-    r"|[\w#-]+(?: [\w#-]+){0,3} (?:could not be \w|failed: (?!0\b)))"
+    r"|(?:success|ok)\W{2,3}false|status\W{3,4}error)"
 )
+# A ticket or a mail may open with these words too, so in what was read they count only if nothing follows.
+_BAD_CALL = (
+    r"(?i)\W{0,4}(?:(?:mcp|an?|unexpected|validation|tool) (?:\w+ )?error\b|missing required |usage: \S+ [\[<-]"
+    r"|(?:invalid|unknown) (?:`|tool|command|action|option|argument|param|input|path|json|request)"
+    r"|(?:the )?(?:tool|code) (?:\w+ )?(?:failed|returned .{0,20}error)|no such (?:file|dir|tool|command|table|column)"
+    r"|(?:the )?(?:file|path|directory) (?:\S+ )?(?:not found|does not exist)|file already exists)"
+)
+# Counts only as the whole answer to an action. A batch that counts its failed items has done its work.
+_PLAIN_REFUSAL = r"(?i)\W{0,4}[a-z][\w#-]*(?: [\w#-]+){0,3} (?:could not be \w|failed: +(?!none\b|null\b)[a-z])"
 # Editors that refuse an edit go on to quote it, so only their opening words say anything.
 _REFUSED_EDIT = (
-    r"(?i)\W{0,4}(?:no (?:replacement|changes?|edits?|file)\b|(?:found )?multiple (?:match|occurr)"
-    r"|found (?!1 )\d+ (?:match|occurr)|parameter \S+ is required"
+    r"(?i)\W{0,4}(?:no (?:replacement|changes?|edits?|file)\b(?!.*\b(?:needed|necessary|required))"
+    r"|(?:(?:found )?multiple|found (?!1 )\d+) (?:match|occurr)(?!.*\breplaced)|parameter \S+ is required"
     r"|[a-z ]{0,40}(?:edit has introduced|not (?:been )?applied|made no changes))"
 )
 _FAILED_EDIT = (
@@ -82,11 +87,19 @@ def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: 
 
 def _complaint(intent: Intent, output: str) -> bool:
     first_line = output.lstrip()[:LINE_LENGTH].partition("\n")[0]
-    if intent.kind == EDIT:
-        if re.match(_COMPLAINT, first_line) or re.match(_REFUSED_EDIT, first_line):
-            return True
-        return len(first_line) < 200 and bool(re.match(_FAILED_EDIT, first_line))
-    return len(output) <= _SHORT_ANSWER and bool(re.match(_COMPLAINT, first_line))
+    if intent.kind != EDIT and len(output) > _SHORT_ANSWER:
+        return False
+    is_read, is_one_line = intent.kind == READ, "\n" not in output.strip()
+    # "No changes" is a good answer from a tool that updates records.
+    edits_a_file = intent.kind == EDIT and bool(intent.target or intent.before or intent.command)
+    patterns = (
+        (_COMPLAINT, True),
+        (_BAD_CALL, is_one_line or not is_read),
+        (_PLAIN_REFUSAL, is_one_line and not is_read),
+        (_REFUSED_EDIT, edits_a_file),
+        (_FAILED_EDIT, intent.kind == EDIT and len(first_line) < 200),
+    )
+    return any(applies and re.match(pattern, first_line) for pattern, applies in patterns)
 
 
 def _tool_failure(intent: Intent, result: ToolResult, output: str) -> Failure:
@@ -94,7 +107,8 @@ def _tool_failure(intent: Intent, result: ToolResult, output: str) -> Failure:
     lines = lines_of(output)
     if intent.command:
         # Of a chain of reads only one has failed, and the text of the others' files is no part of that.
-        complaints = [line for line in lines if re.match(_COMPLAINT, line) or re.match(_REFUSED_EDIT, line)]
+        patterns = (_COMPLAINT, _BAD_CALL, _REFUSED_EDIT)
+        complaints = [line for line in lines if any(re.match(pattern, line) for pattern in patterns)]
         lines = complaints or lines[-1:] * (not intent.shows_files)
     if not lines:
         return _silent_failure(intent, result)
