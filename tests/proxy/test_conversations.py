@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mock_provider import Reply
 
-from headway.core.calls import ToolResult
+from headway.core.calls import ToolCall, ToolResult
 from headway.journal import control
 from headway.proxy import conversations, runs
 from headway.proxy.edits import with_nudge
@@ -299,7 +299,7 @@ def test_a_spent_limit_does_not_pause_a_new_run_for_every_request(start):
     ],
 )
 def test_results_are_read_with_their_status(api, value, is_error, expected):
-    assert read_result(api, Item(RESULT, value, is_error=is_error)) == expected
+    assert read_result(api, ToolCall("bash", {"command": "make"}), Item(RESULT, value, is_error=is_error)) == expected
 
 
 def test_anthropics_error_flag_reaches_the_run(proxy):

@@ -6,10 +6,11 @@ from subprocess import CompletedProcess
 import pytest
 from mock_provider import Reply
 
-from headway.core.calls import ToolResult
+from headway.core.calls import ToolCall, ToolResult
 from headway.proxy.messages import RESULT, Item
 from headway.proxy.results import read_result
 
+MAKE = ToolCall("bash", {"command": "make"})
 OUTPUT = "FAILED t.py::test_a - assert 'é' == 2\n1 failed in 0.1s"
 
 
@@ -27,7 +28,7 @@ OUTPUT = "FAILED t.py::test_a - assert 'é' == 2\n1 failed in 0.1s"
     ],
 )
 def test_a_quoted_or_wrapped_result_is_read_line_by_line(content, exit_code):
-    result = read_result("chat", Item(RESULT, content))
+    result = read_result("chat", MAKE, Item(RESULT, content))
     assert (result.output, result.exit_code) == (OUTPUT, exit_code)
 
 
@@ -37,12 +38,37 @@ def test_a_quoted_or_wrapped_result_is_read_line_by_line(content, exit_code):
     ids=range(7),
 )
 def test_text_that_only_looks_quoted_stays_as_it_is(content):
-    assert read_result("chat", Item(RESULT, content)).output == content
+    assert read_result("chat", MAKE, Item(RESULT, content)).output == content
 
 
 def test_an_error_keeps_the_fields_that_tell_it_from_another():
     content = json.dumps({"error": "Bad request", "detail": "no postcode"})
-    assert read_result("chat", Item(RESULT, content)) == ToolResult(content, is_error=True)
+    assert read_result("chat", MAKE, Item(RESULT, content)) == ToolResult(content, is_error=True)
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "result"),
+    [
+        ("read_file", '{"path": "job-NUMBER.log"}', "Job NUMBER\nExit code: 1"),
+        ("bash", '{"command": "tail job-NUMBER.log"}', "Job NUMBER\nExit code: 1"),
+        ("search_docs", '{"query": "topic NUMBER"}', "Results\nPage NUMBER\nProcess finished with exit code 1"),
+        ("next_entry", "{}", "Command: make NUMBER\nExit Code: 0"),
+        ("import_batch", '{"batch": NUMBER}', "2 rows could not be parsed\nBatch NUMBER is imported"),
+        ("next_job", "{}", '{"exit_code": 0, "output": {"job": NUMBER}, "stderr": ""}'),
+        ("next_job", "{}", '{"content": [{"type": "text", "text": "Done"}], "structuredContent": {"job": NUMBER}}'),
+    ],
+    ids=range(7),
+)
+def test_a_healthy_batch_raises_nothing_whatever_its_results_mention(tool, arguments, result, proxy, provider):
+    messages = [{"role": "user", "content": "Work through them"}]
+    for number in map(str, range(12)):
+        call = {"id": number, "function": {"name": tool, "arguments": arguments.replace("NUMBER", number)}}
+        messages.append({"role": "assistant", "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": number, "content": result.replace("NUMBER", number)})
+        assert proxy.chat(messages, {"X-Headway-Run": "batch"}).status == 200
+    events = proxy.stop().events("tool")
+    assert len({event.result for event in events}) == 12
+    assert not any(event.failure for event in events)
 
 
 @pytest.mark.parametrize(("is_healthy", "status"), [(True, 200), (False, 402)])

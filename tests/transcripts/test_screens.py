@@ -6,6 +6,7 @@ from headway.core.calls import ToolCall, ToolResult
 from headway.transcripts.envelopes import unwrap_any
 from headway.transcripts.screens import Terminal
 
+MAKE = ToolCall("bash", {"command": "make"})
 PROMPT = "dev@box:/app$ "
 LONG = "echo " + "word " * 40
 
@@ -46,6 +47,7 @@ def test_a_command_typed_ahead_is_answered_when_it_has_run():
         ("no\n<exited with exit code 1>", ("no", 1, True)),
         ("exitcode: 1 (execution failed)\nCode output: no", ("no", 1, True)),
         ("<command>a</command>\n<output>no\n</output>\n<exitCode>1</exitCode>", ("no", 1, True)),
+        ("<command>a</command>\n<working_directory>/a</working_directory>\n<output>yes</output>", ("yes",)),
         ("Command executed.\nOutput:\nyes", ("yes",)),
         ('{"stdout": "a", "stderr": "b", "returncode": 0}', ("a\nb", 0, False)),
         ('{\n "error": {\n  "code": 7\n }\n}', ('{"error": {"code": 7}}', None, True)),
@@ -55,8 +57,14 @@ def test_a_command_typed_ahead_is_answered_when_it_has_run():
     ],
 )
 def test_a_wrapping_is_known_by_its_form(wrapped, bare):
-    assert unwrap_any(ToolResult(wrapped)) == ToolResult(*bare)
+    assert unwrap_any(MAKE, ToolResult(wrapped)) == ToolResult(*bare)
+
+
+def test_a_wrapping_that_is_never_closed_is_read_to_its_end():
+    """A pattern that backtracked over this much text would not finish."""
+    output = "<command>a</command><working_directory>" + " " * 200_000 + "a"
+    assert unwrap_any(MAKE, ToolResult(output)).output == output
 
 
 def test_the_records_own_status_outweighs_the_text():
-    assert unwrap_any(ToolResult("a\nExit code: 1", 0)) == ToolResult("a", 0)
+    assert unwrap_any(MAKE, ToolResult("a\nExit code: 1", 0)) == ToolResult("a", 0)

@@ -128,9 +128,10 @@ class Call:
     def _feed(self, run: OpenRun, batch: Batch) -> None:
         supervisor = run.supervisor
         when = When(supervisor.state().turn if len(batch.results) > 1 else 0)
-        for call, answer in batch.results:
-            if (result := read_result(self._route.api, answer)) is not None:
-                run.announce(supervisor.after_tool(tool_call(call.name, call.value), result, when))
+        for asked, answer in batch.results:
+            call = tool_call(asked.name, asked.value)
+            if (result := read_result(self._route.api, call, answer)) is not None:
+                run.announce(supervisor.after_tool(call, result, when))
         if batch.words:
             run.announce(supervisor.after_input("\n".join(batch.words)))
 

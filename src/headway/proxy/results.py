@@ -4,7 +4,7 @@ import ast
 import json
 import re
 
-from headway.core.calls import ToolResult
+from headway.core.calls import ToolCall, ToolResult
 from headway.proxy.messages import Item
 from headway.proxy.routes import GENERATE, MESSAGES
 from headway.spend.fields import mapping, mappings
@@ -19,7 +19,7 @@ _ENVELOPES = ("result", "output", "content", "response", "return_value")
 _MAX_LITERAL_LENGTH = 200_000
 
 
-def read_result(api: str, item: Item) -> ToolResult | None:
+def read_result(api: str, call: ToolCall, item: Item) -> ToolResult | None:
     """None when the user refused or interrupted the call."""
     value, is_opaque = item.value, False
     if isinstance(value, list):
@@ -35,7 +35,7 @@ def read_result(api: str, item: Item) -> ToolResult | None:
         [value] = value.values()
     result = unwrap(_HOSTS.get(api, "codex"), _as_text(value), item.is_error)
     if result is not None and result.exit_code is None:
-        result = unwrap_any(result)
+        result = unwrap_any(call, result)
     return result._replace(is_opaque=True) if result and is_opaque else result
 
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from headway.core.calls import ToolResult, Usage
+from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.errors import InputError
 from headway.signals.statuses import EXIT_CODE_FIELDS
 from headway.spend.fields import count, mapping, mappings
@@ -160,11 +160,9 @@ def _step(record: _Json, position: int, source: str, results: list[_Json], about
     answers, strays = _pair(calls, results)
     metrics = mapping(record.get("metrics"))
     host = _HOSTS.get(text(about.get("name")))
+    made = [tool_call(call.get("function_name"), call.get("arguments")) for call in calls]
     return step._replace(
-        calls=tuple(
-            (tool_call(call.get("function_name"), call.get("arguments")), _result(answer, host))
-            for call, answer in zip(calls, answers, strict=True)
-        ),
+        calls=tuple((call, _result(call, answer, host)) for call, answer in zip(made, answers, strict=True)),
         rejected="\n".join(filter(None, map(_output, strays))) or None,
         model=text(record.get("model_name")) or text(about.get("model_name")) or None,
         usage=_usage(metrics),
@@ -209,7 +207,7 @@ def _output(result: _Json) -> str:
     return json.dumps(tool_call("", {"content": content}).arguments["content"], ensure_ascii=False)
 
 
-def _result(parts: list[_Json], host: str | None) -> ToolResult | None:
+def _result(call: ToolCall, parts: list[_Json], host: str | None) -> ToolResult | None:
     if not parts:
         return None
     extra = mapping(parts[-1].get("extra"))
@@ -217,7 +215,7 @@ def _result(parts: list[_Json], host: str | None) -> ToolResult | None:
     is_opaque = any(has_media(part.get("content")) for part in parts)
     stated = ToolResult("\n".join(map(_output, parts)), exit_code, flag(extra.get("is_error")), is_opaque)
     if host is None:
-        return unwrap_any(stated)
+        return unwrap_any(call, stated)
     if (bare := unwrap(host, stated.output, stated.is_error)) is None:
         return None
     return bare._replace(is_opaque=is_opaque) if exit_code is None else stated._replace(output=bare.output)

@@ -6,9 +6,12 @@ every result a new one, and it stands where an error would be looked for: in the
 
 import json
 import re
+from collections.abc import Mapping
 
-from headway.core.calls import ToolResult
+from headway.core.calls import ToolCall, ToolResult
+from headway.core.events import READ
 from headway.signals.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
+from headway.signals.tools import read_tool, runs_programs
 from headway.spend.fields import mapping, mappings
 from headway.transcripts.fields import content_text, decoded, has_media, integer, text
 from headway.transcripts.outputs import unwrap
@@ -19,7 +22,8 @@ _OPENINGS = (
     r"\[\w+(?: for .*)?\] Result:\s*",
     r"### Result\n",
     rf"<returncode>{_CODE}</returncode>\s*(?:<output>\n?)?",
-    rf"<command>(?s:.*?)</command>\s*(?:<working_directory>.*\s*)?(?:<exit_?[cC]ode>{_CODE}</\w+>\s*)?<output>\n?",
+    r"<command>(?s:.*?)</command>\s*(?:<working_directory>[^<]*</\w+>\s*)?"
+    rf"(?:<exit_?[cC]ode>{_CODE}</\w+>\s*)?<output>\n?",
     r"Command executed in terminal .*?(?:\n(?=Exit code)|\. (?=Exit code))",
     rf"Command (?:executed|failed)(?:[a-z (]*exit code {_CODE}\)?)?\.(?:\n|\Z)(?:Output:\n?)?",
     rf"(?i:exit[ _]?code):? {_CODE}(?: \(.*\))?(?:\n|\Z)\s*(?:(?:Command output|Code output|Output):\s*(?:```\w*\n)?)?",
@@ -38,19 +42,27 @@ _LINE_LENGTH = 500
 _MOST_CLOSING_LINES = 12
 
 
-def unwrap_any(stated: ToolResult) -> ToolResult | None:
+def unwrap_any(call: ToolCall, stated: ToolResult) -> ToolResult | None:
     """What the record itself states of the exit status or of an error outweighs what the text says."""
     output = _without_appendices(stated.output)
-    if output.startswith("Command: ") and "\nExit Code: " in output:
+    if output.startswith("Command: ") and "\nDirectory: " in output and "\nExit Code: " in output:
         found = unwrap("gemini", output)  # as Gemini CLI's forks have it too
-    else:
-        found = _from_fields(output) or _from_text(output)
+    elif (found := _from_fields(output)) is None:
+        found = _from_text(output)
+        if found.exit_code and not _has_own_status(call):
+            found = ToolResult(found.output)
     if found is None or stated.exit_code is not None:
         return found and stated._replace(output=found.output)
     # Many harnesses flag only their own faults, and not a command's.
     has_failed = bool(stated.is_error or found.is_error or found.exit_code)
     is_error = has_failed if has_failed or found.exit_code is not None else stated.is_error
     return ToolResult(found.output, found.exit_code, is_error, stated.is_opaque or found.is_opaque)
+
+
+def _has_own_status(call: ToolCall) -> bool:
+    """A log that was read, or a page that was found, may begin or end with the exit status of something else."""
+    intent = read_tool(call)
+    return intent.kind != READ and (bool(intent.command) or runs_programs(call.name))
 
 
 def _without_appendices(output: str) -> str:
@@ -66,18 +78,28 @@ def _from_fields(output: str) -> ToolResult | None:
     exit_code = next((code for name in EXIT_CODE_FIELDS if (code := integer(fields.get(name))) is not None), None)
     error = fields.get("error")
     has_failed = is_marked_failed(fields.get) or (bool(error) and exit_code is None)
-    parts = fields.get("content")
-    if any(part.get("type") in ("text", "image") for part in mappings(parts)):  # MCP
-        return ToolResult(content_text(parts), None, has_failed, has_media(parts))
-    streams = "\n".join(filter(None, (text(fields.get(name)) for name in (*OUTPUT_FIELDS, "error"))))
+    if _is_mcp_text(fields):
+        return ToolResult(content_text(fields["content"]), None, has_failed, has_media(fields["content"]))
+    streams = "\n".join(filter(None, (_stream(fields.get(name)) for name in (*OUTPUT_FIELDS, "error"))))
     has_output = any(isinstance(fields.get(name), str) for name in OUTPUT_FIELDS)
     if has_output and (exit_code is not None or "stdout" in fields):
         return ToolResult(streams, exit_code, has_failed)
     if has_failed or exit_code:
         # Beside an error such as "Bad request", it is the other fields that say which fault this is.
-        lone_error = streams if len(fields) == 1 else ""
-        return ToolResult(lone_error or text(json.dumps(fields, ensure_ascii=False)), exit_code, True)
+        lone_error = text(error) if len(fields) == 1 else ""
+        return ToolResult(lone_error or _stream(fields), exit_code, True)
     return None
+
+
+def _is_mcp_text(fields: Mapping[str, object]) -> bool:
+    """Other records have `content` too. To drop what else they hold would make different results equal."""
+    kinds = [part.get("type") for part in mappings(fields.get("content"))]
+    has_more = any(value for name, value in fields.items() if name not in ("content", "isError", "is_error", "_meta"))
+    return bool(kinds) and all(kind in ("text", "image") for kind in kinds) and not has_more
+
+
+def _stream(value: object) -> str:
+    return text(json.dumps(value, ensure_ascii=False) if value and isinstance(value, dict | list) else value)
 
 
 def _from_text(output: str) -> ToolResult:
