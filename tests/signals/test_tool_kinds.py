@@ -3,7 +3,7 @@
 import pytest
 
 from headway.core.calls import ToolCall
-from headway.signals.tools import read_tool
+from headway.signals.tools import essential_arguments, read_tool
 
 NAMES = {
     "read": "read_file list_files search_files list_code_definition_names codebase_search grep_search list_dir "
@@ -92,3 +92,15 @@ def test_a_shell_tool_is_known_by_its_command(kind, tool):
 def test_arguments_say_what_is_touched(tool, arguments, expected):
     intent = read_tool(ToolCall(tool, arguments))
     assert {name: getattr(intent, name) for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ToolCall("verify_step", {"reasoning": "7 is prime"}),
+        ToolCall("validate_answer", {"explanation": "It halves each time"}),
+        ToolCall("process_refund", {"command": "refund", "description": "order 12"}),
+    ],
+)
+def test_words_that_are_the_work_itself_are_kept(call):
+    assert essential_arguments(call, read_tool(call)) == call.arguments

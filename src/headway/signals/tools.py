@@ -73,7 +73,8 @@ def read_tool(call: ToolCall) -> Intent:
         # A tool that only passes the call on, as to an MCP server.
         given = arguments.get("arguments")
         return read_tool(ToolCall(inner, given if isinstance(given, Mapping) else {}))
-    if kind == _SHELL or "keystrokes" in arguments or (kind == RUN and "process" in words):
+    # `start_process` runs a command, and `process_refund` does not.
+    if kind == _SHELL or "keystrokes" in arguments or (kind == RUN and call.name.lower().endswith("process")):
         if (command := _shell_command(arguments, words)) is not None:
             return read_command(command)
         kind = RUN
@@ -100,11 +101,11 @@ def essential_arguments(call: ToolCall, intent: Intent) -> Mapping[str, object]:
     is_known = bool(intent.command or intent.target)
     is_lookup_or_check = intent.kind == READ or (intent.kind == RUN and not intent.network)
     left_out = _INCIDENTAL if is_known else _REASONS if is_lookup_or_check else ()
-    return {
-        name: value
-        for name, value in call.arguments.items()
-        if not (bare := _bare(name)).startswith(("timeout", "yieldtime")) and bare not in left_out
+    given = {
+        name: value for name, value in call.arguments.items() if not _bare(name).startswith(("timeout", "yieldtime"))
     }
+    # A tool that takes nothing but an explanation works on that.
+    return {name: value for name, value in given.items() if _bare(name) not in left_out} or given
 
 
 def runs_programs(name: str) -> bool:

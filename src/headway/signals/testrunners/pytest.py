@@ -143,8 +143,9 @@ class _Run(Tally):
         self.errors = max(self.errors, totals.get("error", 0) + totals.get("errors", 0))
         self.partial |= self._saw_problems and not failed + self.errors  # cut just after a test's imitation of totals
         self.filtered |= "deselected" in totals
-        options = ["-x" if re.fullmatch(r"-[vqsl]*x[vqsl]*", word) else word for word in arguments]
-        self.partial |= stopped_early(options, failed + self.errors, "-x", "--exitfirst", "--maxfail", "--sw")
+        if failed + self.errors:
+            options = ["-x" if re.fullmatch(r"-[vqsl]*x[vqsl]*", word) else word for word in arguments]
+            self.partial |= stopped_early(options, failed + self.errors, "-x", "--exitfirst", "--maxfail", "--sw")
         passed = totals.get("passed", 0) + totals.get("xpassed", 0)
         report = self.report(passed, failed, totals.get("skipped", 0) + totals.get("xfailed", 0))
         if self.errors > len(self._unloaded) and not self.failing and not self.partial:
