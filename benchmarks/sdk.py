@@ -40,11 +40,12 @@ def measure(quick):
         for run_id in their_ids:
             metered = [event for event in supra_events(api, run_id, "model.call") if event["data"]["cost_micros"]]
             counts = len(supra_events(api, run_id, "tool.finished")), len(metered)
-            require(counts == (TOOL_CALLS, MODEL_CALLS), f"agent-supra stored {counts} tool and model calls")
+            require(counts == (2 * TOOL_CALLS, MODEL_CALLS), f"agent-supra stored {counts} tool and model calls")
     for run in map(recorded_runs().get, our_ids):
         counts = run["tool_calls"], run["model_calls"], run["input_tokens"], run["unpriced_calls"]
-        require(counts == (TOOL_CALLS, MODEL_CALLS, MODEL_CALLS * Reply().input_tokens, 0), f"Headway stored {run}")
+        require(counts == (2 * TOOL_CALLS, MODEL_CALLS, MODEL_CALLS * Reply().input_tokens, 0), f"Headway stored {run}")
 
-    yield Row("`run.tool`", ours[0], "agent-supra", theirs[0], at_most=1 / 20)
+    yield Row("`run.tool`, a short look-up", ours[3], "agent-supra", theirs[3], at_most=1 / 20)
+    yield Row("`run.tool`, coding work", ours[0], "agent-supra", theirs[0], at_most=1 / 20)
     yield Row("`run.check`", ours[1], "agent-supra", theirs[1], at_most=1 / 20)
     yield Row("Added to a wrapped model call", ours[2], "agent-supra", theirs[2], at_most=1 / 10)

@@ -9,7 +9,7 @@ import statistics
 import sys
 import time
 
-from work import time_tools, unique_name
+from work import small_calls, time_tools, unique_name
 
 TOOL_CALLS, CHECKS, MODEL_CALLS = 30, 30, 10
 MODEL = "gpt-5.4"
@@ -37,10 +37,11 @@ def main(module, provider_url):
     for _ in sys.stdin:
         with sdk.SupervisedRun(client, client.create_task("Benchmark", budget_usd=100, policy=policy)) as run:
             tool = time_tools(run, TOOL_CALLS)
+            small = time_tools(run, TOOL_CALLS, small_calls)
             check = statistics.mean(milliseconds(run.check) for _ in range(CHECKS))
             wrapped = run.wrap_openai(to_wrap)
             added = statistics.median(milliseconds(ask, wrapped) - milliseconds(ask, plain) for _ in range(MODEL_CALLS))
-        print(json.dumps([run.run_id, tool, check, added]), flush=True)
+        print(json.dumps([run.run_id, tool, check, added, small]), flush=True)
 
 
 if __name__ == "__main__":

@@ -33,10 +33,16 @@ def tool_calls():
         yield "bash", {"command": command}, output
 
 
-def time_tools(run, count):
+def small_calls():
+    while True:
+        name = unique_name()
+        yield "look_up_order", {"order": name}, f"Order {name} has been sent."
+
+
+def time_tools(run, count, calls=tool_calls):
     """The mean milliseconds of `run.tool` around a function that does nothing. A mean includes the periodic work."""
     seconds = 0
-    for name, arguments, result in itertools.islice(tool_calls(), count):
+    for name, arguments, result in itertools.islice(calls(), count):
         started = time.perf_counter()
         run.tool(name, lambda result=result, **_: result, **arguments)
         seconds += time.perf_counter() - started
