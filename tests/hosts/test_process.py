@@ -69,7 +69,10 @@ NEVER_IMPORTED = (
     "headway.supervisor.admitter",
 )
 NOT_IMPORTED_AT = {
-    "PreToolUse": ("headway.rules", "headway.signals", "headway.spend", "headway.transcripts"),
+    "PreToolUse": (
+        *("headway.rules", "headway.signals", "headway.spend", "headway.transcripts"),
+        *("headway.journal.grants", "headway.supervisor.spending", "datetime", "weakref", "zlib"),
+    ),
     "PostToolUse": ("headway.guard", "headway.transcripts.codex"),
 }
 

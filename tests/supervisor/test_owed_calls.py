@@ -7,7 +7,7 @@ import pytest
 
 from headway import SupervisorPaused
 from headway.core.calls import Usage
-from headway.supervisor import ModelCall
+from headway.supervisor.spending import ModelCall
 
 
 def test_a_call_that_the_journal_could_not_take_counts_before_the_next(contained, start, client):

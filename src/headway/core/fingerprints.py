@@ -26,6 +26,11 @@ class Fingerprinter:
         return digest.hexdigest()
 
 
+def checksum(text: str) -> str:
+    """Short and with no key, so only for telling texts apart."""
+    return blake2s(text.encode("utf-8", "surrogatepass"), digest_size=4).hexdigest()
+
+
 def machine_key(folder: str) -> bytes:
     """`HEADWAY_FP_KEY`, or else a random key that is made once and kept in the state folder."""
     if chosen := os.environ.get("HEADWAY_FP_KEY"):

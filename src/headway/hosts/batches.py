@@ -5,9 +5,9 @@ The rules count a batch once, since the model saw none of its results before it 
 
 import time
 from typing import Any
-from zlib import crc32
 
 from headway.core.calls import ToolCall
+from headway.core.fingerprints import checksum
 from headway.hosts.metering import TRANSCRIPT
 from headway.hosts.moments import Finished
 from headway.hosts.session import Session
@@ -68,7 +68,7 @@ def _reply_to(call_id: str, transcript: dict[str, Any]) -> str:
 
 
 def _key(call_id: str, call: ToolCall) -> str:
-    return f"{crc32(ascii(call_id or call).encode()):x}"
+    return checksum(ascii(call_id or call))
 
 
 def _keep(note: dict[str, Any], key: str, value: object) -> None:

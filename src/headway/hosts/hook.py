@@ -11,6 +11,8 @@ import sys
 def run_and_exit(argv: list[str]) -> int:
     """For a process that does nothing else. Collecting garbage and tidying up would only keep the agent waiting."""
     gc.disable()
+    # The sqlite3 package adds only adapters for dates to this module, and loading `datetime` for them is slow.
+    sys.modules.setdefault("sqlite3", __import__("_sqlite3"))
     status = main(argv, is_last=True)
     if sys.stderr:
         sys.stderr.flush()

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
-from zlib import crc32
 
 from headway import __version__
 from headway.core import faults
 from headway.core.config import Config, load_config
+from headway.core.fingerprints import checksum
 from headway.core.places import PROJECT_CONFIGS, project_root, state_folder, user_config
 from headway.core.runs import Run, Task
 from headway.hosts.moments import Moment
@@ -36,7 +36,7 @@ class Session:
 
     def __init__(self, agent: str, moment: Moment, settings: Mapping[str, Any]) -> None:
         self.agent, self.journal = agent, Journal(state_folder())
-        self.id = safe_id(moment.session or f"{agent}-{crc32(moment.cwd.encode()):08x}")
+        self.id = safe_id(moment.session or f"{agent}-{checksum(moment.cwd)}")
         run = self.stored(self.id)
         # The host's folder follows `cd`. The project stays the one in which the session began.
         self.project = run.project if run and os.path.isdir(run.project) else project_root(moment.cwd or os.curdir)
@@ -96,9 +96,7 @@ class Session:
         paths = [user_config(), *(os.path.join(self.project, name) for name in PROJECT_CONFIGS)]
         variables = sorted((name, os.environ[name]) for name in os.environ if name.startswith("HEADWAY_"))
         # A digest, since the variables may hold keys.
-        sources = crc32(
-            ascii((__version__, Config._fields, variables, [(path, stamp(path)) for path in paths])).encode()
-        )
+        sources = checksum(ascii((__version__, Config._fields, variables, [(path, stamp(path)) for path in paths])))
         kept = self.note(self.id, "config")
         if kept.get("sources") == sources:
             return Config(*kept["config"])
@@ -114,7 +112,7 @@ def safe_id(name: str) -> str:
     kept = "".join(char for char in name[:_ID_LENGTH] if char.isascii() and (char.isalnum() or char in "-_.")).lstrip(
         "-"
     )
-    return kept if kept == name else f"{kept}{crc32(name.encode()):08x}"
+    return kept if kept == name else f"{kept}{checksum(name)}"
 
 
 def _title(project: str) -> str:

@@ -4,9 +4,9 @@ import os
 import sqlite3
 import time
 from _thread import RLock
+from _weakrefset import WeakSet
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from weakref import WeakSet
 
 from headway.core.errors import JournalError
 from headway.core.places import make_private_folder, write_private_file

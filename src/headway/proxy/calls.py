@@ -19,7 +19,8 @@ from headway.spend.framing import parse_object
 from headway.spend.prices import billed_model
 from headway.spend.requests import describe_request
 from headway.spend.usage import Reading
-from headway.supervisor import Admission, ModelCall, When
+from headway.supervisor import When
+from headway.supervisor.spending import Admission, ModelCall
 from headway.transcripts.fields import text, tool_call
 
 

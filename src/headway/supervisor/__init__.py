@@ -1,7 +1,6 @@
 """The one path that every agent takes: guard, signals, rules, spend and the journal meet here and nowhere else."""
 
 from headway.supervisor.setup import Setup
-from headway.supervisor.spending import Admission, ModelCall
 from headway.supervisor.supervisor import Supervisor, When
 
-__all__ = ["Admission", "ModelCall", "Setup", "Supervisor", "When"]
+__all__ = ["Setup", "Supervisor", "When"]

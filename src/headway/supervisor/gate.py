@@ -12,7 +12,7 @@ from headway.core.findings import FLAG, PAUSE, RATE_LIMIT, Decision, Refusal
 from headway.core.places import user_config
 from headway.core.policy import Policy
 from headway.core.text import preview
-from headway.journal import grants, runs, trail
+from headway.journal import runs, trail
 from headway.supervisor.recorder import Recorder
 
 if TYPE_CHECKING:
@@ -101,6 +101,7 @@ def apply_verdict(
     if denial is None:
         recorder.audit(db, "WARN", f"allowed a command that the guard could not read in full: {verdict.unparsed}")
         return decision
+    from headway.journal import grants
     from headway.signals import reading
     from headway.signals.tools import read_tool
 

@@ -16,6 +16,7 @@ from headway.core.runs import PAUSED
 from headway.journal import budgets, destinations, runs, shared_calls, states
 from headway.journal.budgets import Limit
 from headway.supervisor import spending
+from headway.supervisor.limits import pause
 from headway.supervisor.recorder import Recorder
 from headway.supervisor.spending import Admission, Costs, ModelCall
 from headway.sync import Remote, outgoing
@@ -123,7 +124,7 @@ class Sharing:
         if (meanwhile := Decision(run.state, run.reason)).halted:
             return meanwhile
         if answer is not None and answer.exceeded:
-            return spending.pause(recorder, db, answer.exceeded, decision, **answer.details)
+            return pause(recorder, db, answer.exceeded, decision, **answer.details)
         if answer is not None or not self._is_away:
             return decision
         if recorder.policy.strict_budget and self._is_limited():
@@ -133,9 +134,9 @@ class Sharing:
         spent, calls = budgets.used(db, recorder.task.id)
         for limit in _moved(self._known, spent, calls - counted):
             if limit.used >= limit.limit:
-                return spending.pause(recorder, db, limit, decision)
+                return pause(recorder, db, limit, decision)
             if limit.rule != CALL_CAP and limit.used + costs.likely > limit.limit:
-                return spending.pause(recorder, db, limit, decision, needed=costs.likely, pattern="likely")
+                return pause(recorder, db, limit, decision, needed=costs.likely, pattern="likely")
         return decision
 
     def _is_limited(self) -> bool:

@@ -12,6 +12,7 @@ from headway.core.runs import PAUSED
 from headway.core.text import preview
 from headway.journal import budgets, destinations, runs, shared_calls, states
 from headway.journal.budgets import Held, Limit
+from headway.supervisor.limits import enforce, exhausted, pause
 from headway.supervisor.recorder import Recorder
 
 GO, WAIT = "go", "wait"
@@ -61,11 +62,6 @@ class Costs(NamedTuple):
     held: int  # with the most input too, at its dearest, so that parallel callers' errors of estimate cannot add up
 
 
-def exhausted(limits: list[Limit], before_model: bool) -> Limit | None:
-    """A limit that is merely reached stops the next model call, but lets the last reply's tools run."""
-    return next((each for each in limits if each.used > each.limit or (before_model and each.used == each.limit)), None)
-
-
 def weigh(costs: Costs, held: Held, limit: Limit, strict: bool) -> tuple[str, dict[str, object]]:
     """GO, WAIT, or PAUSE with its finding's details.
 
@@ -82,13 +78,6 @@ def weigh(costs: Costs, held: Held, limit: Limit, strict: bool) -> tuple[str, di
         if needed <= left:
             return GO, {}
     return PAUSE, {"needed": needed, "pattern": "strict" if strict else "likely"}
-
-
-def enforce(recorder: Recorder, db: Connection, decision: Decision, before_model: bool) -> Decision:
-    """Pause the run if one of its limits is used up."""
-    limits = budgets.limits(db, recorder.task.id, recorder.policy, time.time())
-    limit = None if decision.halted else exhausted(limits, before_model)
-    return decision if limit is None else pause(recorder, db, limit, decision)
 
 
 def admit(recorder: Recorder, db: Connection, call: ModelCall, decision: Decision) -> Admission:
@@ -207,7 +196,3 @@ def costs_of(recorder: Recorder, db: Connection, call: ModelCall) -> Costs | Non
     if likely is None or worst is None or held is None:
         return None
     return Costs(likely, worst, max(worst, held))
-
-
-def pause(recorder: Recorder, db: Connection, limit: Limit, decision: Decision, **details: object) -> Decision:
-    return recorder.act_on_limit(db, limit.rule, PAUSE, {"limit": limit.limit, "used": limit.used, **details}, decision)

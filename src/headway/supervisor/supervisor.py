@@ -16,16 +16,17 @@ from headway.core.processes import this_process
 from headway.core.runs import PAUSED, RUNNING, STOPPED, Run, Task
 from headway.journal import Journal, budgets, log, runs, states
 from headway.journal.markers import marker_path, read_marker
-from headway.supervisor import gate, spending
+from headway.supervisor import gate
+from headway.supervisor.limits import enforce, exhausted
 from headway.supervisor.recorder import Recorder
-from headway.supervisor.spending import Admission, ModelCall
 from headway.supervisor.uplink import Uplink
 from headway.sync import Remote
 
-# A call that may go ahead makes no event, so `signals` is imported only where one is made.
+# A call that may go ahead makes no event, so `signals` and `spending` are imported only where one is made.
 if TYPE_CHECKING:
     from headway.signals.testrunners import TestReport
     from headway.supervisor.admitter import Admitter
+    from headway.supervisor.spending import Admission, ModelCall
 
 
 class When(NamedTuple):
@@ -108,13 +109,13 @@ class Supervisor:
                 decision = self._admitter.check_shared(decision)
             # Reading works on a full disk, so only a write can show that supervision is back.
             must_prove = self._lost and self.policy.fail_mode == "closed"
-            if decision.halted or not (has_message or must_prove or spending.exhausted(limits, before_model)):
+            if decision.halted or not (has_message or must_prove or exhausted(limits, before_model)):
                 return decision
             return self._write(act)
 
         def act(db: Connection) -> Decision:
             db.execute("UPDATE runs SET last_at = ? WHERE id = ?", (time.time(), self.run_id))
-            decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model)
+            decision = enforce(self._recorder, db, self._state(db)[0], before_model)
             return decision if decision.halted else decision._replace(nudge=runs.take_message(db, self.run_id))
 
         return self._contained(check, holds_limits=True)
@@ -145,11 +146,13 @@ class Supervisor:
 
         return self._observe(lambda: (reading.input_event(text, self._fingerprint), None), when)
 
-    def before_model(self, call: ModelCall) -> Admission:
+    def before_model(self, call: "ModelCall") -> "Admission":
         """Count a model call against the limits and reserve its cost.
 
         It waits only for a shared reservation, briefly, and never for other calls: see `Admission.must_wait`.
         """
+        from headway.supervisor.spending import Admission
+
         self._pay()
         admission = None
 
@@ -171,7 +174,7 @@ class Supervisor:
         usage: Usage | None,
         when: When = _NOW,
         *,
-        admission: Admission | None = None,
+        admission: "Admission | None" = None,
         cost: int | None = None,
         estimated: bool = False,
         amends: bool = False,
@@ -197,6 +200,8 @@ class Supervisor:
             return event._replace(acted=acted, cost=amount, estimated=estimated, amends=amends), None
 
         def account(db: Connection, event: Event, decision: Decision) -> Decision:
+            from headway.supervisor import spending
+
             return spending.account(self._recorder, db, event, model, usage, admission, decision)
 
         def record() -> Decision:
@@ -311,7 +316,7 @@ class Supervisor:
             return decision
 
         def record(db: Connection) -> Decision:
-            decision = spending.enforce(self._recorder, db, self._state(db)[0], before_model=False)
+            decision = enforce(self._recorder, db, self._state(db)[0], before_model=False)
             if turn and not decision.halted:
                 decision = decision._replace(turn=turn)
             if is_call and not decision.halted:

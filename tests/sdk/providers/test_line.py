@@ -7,7 +7,8 @@ from provider_calls import call, in_flight
 from waiting import wait_for
 
 from headway.journal import budgets
-from headway.supervisor import ModelCall, spending
+from headway.supervisor import spending
+from headway.supervisor.spending import ModelCall
 
 PRICED = {"prices": {"test": {"input": 1, "output": 1}}}
 

@@ -20,7 +20,8 @@ from headway.spend.endpoints import Spending
 from headway.spend.prices import billed_model
 from headway.spend.requests import Streak
 from headway.spend.usage import StreamMeter, read_response
-from headway.supervisor import Admission, ModelCall, Supervisor, When
+from headway.supervisor import Supervisor, When
+from headway.supervisor.spending import Admission, ModelCall
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.005, 0.1
 # Errors of httpx, aiohttp, requests and google-auth that come before a request has left.

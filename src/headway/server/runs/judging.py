@@ -22,7 +22,7 @@ from headway.server.runs.models import Finding, Run, Snapshot, Task
 from headway.server.runs.stories import load_events
 from headway.signals.testresults import compare
 from headway.signals.testrunners import TestReport
-from headway.supervisor.spending import exhausted
+from headway.supervisor.limits import exhausted
 
 # Step n has the seq n * STRIDE, which leaves room for the pauses and resumes between steps.
 STRIDE, MAX_STEP = 1_000_000, 1_000_000_000

@@ -10,7 +10,8 @@ from headway.core.findings import BUDGET, CALL_CAP, PAUSE
 from headway.journal.budgets import RESERVATION_LIFE, Held, Limit
 from headway.server.runs import limits
 from headway.server.runs.models import Journal, Reservation, Task
-from headway.supervisor.spending import GO, Costs, exhausted, weigh
+from headway.supervisor.limits import exhausted
+from headway.supervisor.spending import GO, Costs, weigh
 
 
 class Call(NamedTuple):
