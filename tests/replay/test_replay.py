@@ -4,14 +4,17 @@ import gzip
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from waiting import wait_for
 
 from headway.cli import main
+from headway.core.processes import has_ended, name_process
 
 NATIVE = Path(__file__).parents[1] / "data/transcripts"
 
@@ -182,3 +185,43 @@ def test_a_terminal_sees_a_progress_bar_that_is_then_cleared():
     os.close(its_end)
     assert b"%" in drawn and drawn.endswith(b"\r\x1b[K")
     assert json.loads(result.stdout)["run_id"] == "stuck"
+
+
+REPLAY = [sys.executable, "-m", "headway", "replay", "--json"]
+has_workers = pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="one process")
+
+
+def large_batch(count):
+    return write("many.jsonl", *(stuck(f"run{n}", length=n % 40) for n in range(count)))
+
+
+@has_workers
+def test_a_large_batch_gives_what_one_process_would():
+    Path("bad.json").write_text("{")
+    command = [*REPLAY, large_batch(100), "bad.json", write("last.jsonl", stuck("last"))]
+    core = {min(os.sched_getaffinity(0))}
+    together = subprocess.run(command, capture_output=True)
+    alone = subprocess.run(command, capture_output=True, preexec_fn=lambda: os.sched_setaffinity(0, core))
+    assert (together.returncode, together.stdout, together.stderr) == (1, alone.stdout, alone.stderr)
+    assert len(together.stdout.splitlines()) == 101
+
+
+@has_workers
+@pytest.mark.parametrize(("end", "status"), [("ctrl-c", 130), ("parent", -9), ("worker", 1), ("reader", 141)])
+def test_no_worker_outlives_a_batch_that_is_cut_short(end, status):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen([*REPLAY, large_batch(1_000)], **pipes) as process:
+        for _ in range(90):
+            process.stdout.readline()
+        stats = subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(process.pid)])
+        workers = list(map(int, stats.split()))
+        assert len(workers) >= 2
+        if end == "ctrl-c":
+            os.killpg(process.pid, signal.SIGINT)
+        elif end == "reader":
+            process.stdout.close()
+        else:
+            os.kill(process.pid if end == "parent" else workers[0], signal.SIGKILL)
+        _, said = process.communicate(timeout=60)
+    assert (process.returncode, said.count(b"\n")) == (status, end == "worker")
+    wait_for(lambda: all(has_ended(name_process(worker)) for worker in workers))

@@ -18,7 +18,7 @@ from headway.core.money import dollars
 from headway.core.places import project_root, write_private_file
 from headway.core.runs import Run
 from headway.core.text import counted, shorten
-from headway.replay.judging import judge
+from headway.replay.batch import judge_all
 from headway.replay.titles import possible_titles
 from headway.report.sentences import cost_text, reason
 from headway.report.story import Story
@@ -65,22 +65,22 @@ def run(arguments: argparse.Namespace) -> int:
 
     bar, rows, problems = ProgressBar(), [], 0
     page_names: set[str] = set()
-    for item in _recordings(files, bar):
+    for item in judge_all(_recordings(files, bar), settings):
         if isinstance(item, InputError):
             bar.clear()
             complain(str(item))
             problems += 1
             continue
-        story = judge(item, settings)
+        recording, story = item
         if not story.run.steps and not story.children and not arguments.json:
             continue  # a session that was opened and left, or only copies another
         if arguments.html:
             _write_page(story, arguments.html, page_names)
         if arguments.json:
             bar.clear()
-            print_json({"run_id": item.run_id, "findings": _findings(story)})
+            print_json({"run_id": recording.run_id, "findings": _findings(story)})
         else:
-            rows.append(_row(story, possible_titles(item)))
+            rows.append(_row(story, possible_titles(recording)))
     bar.clear()
     if rows or not (problems or arguments.json):
         _print_summary(rows, arguments.top or len(rows), arguments.html)

@@ -40,7 +40,7 @@ class Recording(NamedTuple):
     title: str
     agent: str
     path: str
-    steps: Iterable[Step]
+    steps: list[Step]
 
 
 def task_in(prompt: str) -> str:

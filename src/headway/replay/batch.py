@@ -1,0 +1,82 @@
+"""Judges many recordings, side by side where that pays, and hands them back in their order."""
+
+import os
+import signal
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from multiprocessing import get_context, parent_process
+from threading import Thread
+from typing import Any
+
+from headway.core.errors import HeadwayError, InputError
+from headway.replay.judging import judge
+from headway.report.story import Story
+from headway.transcripts import Recording
+
+_MOST_WORKERS = 3  # each takes memory of its own
+# A few short runs are judged before a pool could have started.
+_STEPS_ALONE = 1_000
+# Reading stays about this far ahead of the oldest run that is still being judged.
+_STEPS_AHEAD = 1_000
+
+_Judged = tuple[Recording, Story]
+
+
+def judge_all(items: Iterable[Recording | InputError], settings: Mapping[str, Any]) -> Iterator[_Judged | InputError]:
+    """A file's faults are passed on as they are met."""
+    items, steps, pool = iter(items), 0, None
+    for item in items:
+        if isinstance(item, InputError):
+            yield item
+            continue
+        yield item, judge(item, settings)
+        steps += len(item.steps)
+        if steps > _STEPS_ALONE and (pool := _make_pool()):
+            break
+    if pool is not None:
+        try:
+            yield from _side_by_side(pool, items, settings)
+        except BrokenExecutor:
+            raise HeadwayError("a process that was judging runs was killed; memory may have run out") from None
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _side_by_side(
+    pool: ProcessPoolExecutor, items: Iterator[Recording | InputError], settings: Mapping[str, Any]
+) -> Iterator[_Judged | InputError]:
+    waiting: deque[tuple[Recording, Future[Story]]] = deque()
+    for item in items:
+        if isinstance(item, InputError):
+            yield item
+            continue
+        waiting.append((item, pool.submit(judge, item, settings)))
+        while waiting and (waiting[0][1].done() or sum(len(each.steps) + 1 for each, _ in waiting) > _STEPS_AHEAD):
+            recording, story = waiting.popleft()
+            yield recording, story.result()
+    for recording, story in waiting:
+        yield recording, story.result()
+
+
+def _make_pool() -> ProcessPoolExecutor | None:
+    # Elsewhere a worker is a new interpreter, which would import modules from the current folder.
+    if sys.platform != "linux" or (cores := len(os.sched_getaffinity(0))) < 2:
+        return None
+    try:
+        return ProcessPoolExecutor(min(cores, _MOST_WORKERS), get_context("fork"), _end_with_parent)
+    except (OSError, NotImplementedError):  # some sandboxes have no semaphores
+        return None
+
+
+def _end_with_parent() -> None:
+    """Ctrl-C is the parent's to act on. If it is killed instead, no worker may be left waiting for ever."""
+
+    def wait() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=wait, daemon=True).start()
