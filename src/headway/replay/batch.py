@@ -5,8 +5,7 @@ import signal
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from multiprocessing import get_context, parent_process
+from concurrent.futures import BrokenExecutor, Executor, Future
 from threading import Thread
 from typing import Any
 
@@ -45,7 +44,7 @@ def judge_all(items: Iterable[Recording | InputError], settings: Mapping[str, An
 
 
 def _side_by_side(
-    pool: ProcessPoolExecutor, items: Iterator[Recording | InputError], settings: Mapping[str, Any]
+    pool: Executor, items: Iterator[Recording | InputError], settings: Mapping[str, Any]
 ) -> Iterator[_Judged | InputError]:
     waiting: deque[tuple[Recording, Future[Story]]] = deque()
     for item in items:
@@ -60,10 +59,13 @@ def _side_by_side(
         yield recording, story.result()
 
 
-def _make_pool() -> ProcessPoolExecutor | None:
+def _make_pool() -> Executor | None:
     # Elsewhere a worker is a new interpreter, which would import modules from the current folder.
     if sys.platform != "linux" or (cores := len(os.sched_getaffinity(0))) < 2:
         return None
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
     try:
         return ProcessPoolExecutor(min(cores, _MOST_WORKERS), get_context("fork"), _end_with_parent)
     except (OSError, NotImplementedError):  # some sandboxes have no semaphores
@@ -72,6 +74,7 @@ def _make_pool() -> ProcessPoolExecutor | None:
 
 def _end_with_parent() -> None:
     """Ctrl-C is the parent's to act on. If it is killed instead, no worker may be left waiting for ever."""
+    from multiprocessing import parent_process
 
     def wait() -> None:
         if parent := parent_process():
