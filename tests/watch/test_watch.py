@@ -300,7 +300,7 @@ class Terminal:
 def terminal(start):
     Path("agent.py").write_text(
         """
-import os, signal, sys
+import os, select, signal, sys
 def say(*words):
     os.write(1, " ".join(map(str, words)).encode() + b"\\n")
 with open("pid", "w") as file:
@@ -308,9 +308,13 @@ with open("pid", "w") as file:
 signal.signal(signal.SIGWINCH, lambda *_: say("size", *os.get_terminal_size()))
 signal.signal(signal.SIGINT, lambda *_: say("interrupted"))
 say("terminals", *map(os.isatty, (0, 1, 2)), *os.isatty(1) and os.get_terminal_size() or ())
-for line in open("/dev/tty"):
-    say("heard", line.strip().upper())
-sys.exit(5)"""
+keyboard = os.open("/dev/tty", os.O_RDONLY)
+while True:
+    # Python handles a signal that comes just before a blocking call only once the call has returned.
+    if select.select([keyboard], [], [], 0.05)[0]:
+        if not (line := os.read(keyboard, 100)):
+            sys.exit(5)
+        say("heard", line.decode().strip().upper())"""
     )
     terminal = Terminal(start)
     yield terminal
