@@ -30,6 +30,7 @@ class ShellState:
         self.contained = False
         # Variables that a new shell does not inherit; None after `set -a`, which exports them all.
         self.unexported: frozenset[str] | None = frozenset()
+        self.exported: frozenset[str] = frozenset()  # even those that have no value yet
 
     def copy(self) -> "ShellState":
         twin = ShellState("", {})

@@ -86,7 +86,11 @@ _SETTING_ENDS = ("ENV", "URL", "URI", "DATABASE", "DB", "DB_NAME", "SETTINGS_MOD
 # Strings, comments, and the body of a function that is only being defined.
 _NOT_SQL = r"(?si)'[^']*+'|--[^\n]*|/\*.*?(?:\*/|$)|\bas\s++(\$\w*+\$).*?(?:\1|$)"
 _SQL_IN_CODE = r"""\b(?:execute|exec_query|statement)[( ]\s*+(?:"([^"]*+)|'([^']*+))"""
-_DROP = r"(?:drop (?:database|schema|table|keyspace|owned by)|truncate(?: table)?) (?:if exists |only )?(.+)"
+# Other things have an `execute` too, and "truncate the long lines" is no SQL: only these words follow a table's name.
+_PROSE = r"(?!table |only |if )[a-z]+ (?!(?:cascade|restrict|restart|continue|on|partition|wait|nowait|sync)\b)[a-z]"
+_DROP = (
+    rf"(?:drop (?:database|schema|table|keyspace|owned by)|truncate(?! {_PROSE})(?: table)?) (?:if exists |only )?(.+)"
+)
 _EVERY_ROW = r"(?:delete from (\S+)|update (\S+) (?:\w+ ){0,2}set )"
 _PICKS_ROWS = (
     r" (?:limit |join |where(?! (?:1 ?= ?1|true|1)(?:$| returning ))\b)"

@@ -48,6 +48,7 @@ def commands_in_script(
     tokens = [found[0] for found in re.finditer(pattern, code) if not found["comment"]]
     values: dict[str, str] = {}
     commands: list[tuple[str, ...]] = []
+    libraries = {library for library in ("child_process", "redis", "valkey") if library in code.lower()}
 
     def value_of(argument: list[str]) -> str:
         return _value(argument, values, variables)
@@ -60,7 +61,7 @@ def commands_in_script(
             values[token] = value_of(_arguments(tokens, at + 2)[0])
         elif token.startswith("`") and not is_javascript and (not at or tokens[at - 1] in _BEFORE_A_BACKTICK):
             commands.append(("sh", "-c", value_of([token])))
-        elif is_call and not _is_namesake(token, _receiver(tokens, at), code):
+        elif is_call and not _is_namesake(token, _receiver(tokens, at), libraries):
             arguments = _arguments(tokens, at + 1 + (following == "("))
             commands.append(_as_command(_PROGRAMS[name], arguments, value_of))
     return [argv for argv in commands if argv and not (has_own_database and argv[0] in ("psql", "dropdb"))]
@@ -72,11 +73,11 @@ def _receiver(tokens: list[str], at: int) -> str:
     return "" if dot != "." else inner.strip("'\"") if last == ")" else last
 
 
-def _is_namesake(function: str, receiver: str, code: str) -> bool:
+def _is_namesake(function: str, receiver: str, libraries: set[str]) -> bool:
     if function == "exec" and receiver:  # a regular expression's or a database's
-        return receiver.startswith("/") or "child_process" not in code
+        return receiver.startswith("/") or "child_process" not in libraries
     if function.startswith("flush"):  # caches in memory have it too
-        return not re.search("(?i)redis|valkey", code)
+        return libraries.isdisjoint(("redis", "valkey"))
     return function in _COMMON_NAMES and receiver not in _FILE_MODULES
 
 
