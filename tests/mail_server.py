@@ -5,15 +5,14 @@ import email.policy
 
 import pytest
 from aiosmtpd.controller import Controller
-
-from headway.server.startup import free_port
+from ports import reserved_port
 
 
 class Mailbox:
     """`letters` holds what it took. Set `refusal` to an SMTP reply, or `on_letter` to act before it answers."""
 
     def __init__(self):
-        self.port = free_port("127.0.0.1", 0)
+        self.port = reserved_port()
         self.letters, self.refusal, self.on_letter = [], None, None
         self.variables = {
             "HEADWAY_SMTP_HOST": "127.0.0.1",

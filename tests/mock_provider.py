@@ -17,6 +17,8 @@ from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from waiting import PATIENCE
+
 
 class Reply(NamedTuple):
     text: str = "Hello there"
@@ -74,7 +76,7 @@ class MockProvider:
     def script(self, *replies):
         self._script.extend(replies)
 
-    def wait_for_requests(self, count, timeout=20):
+    def wait_for_requests(self, count, timeout=PATIENCE):
         deadline = time.monotonic() + timeout
         while len(self.requests) < count:
             assert time.monotonic() < deadline, f"{len(self.requests)} requests arrived, not {count}"
@@ -90,7 +92,7 @@ class MockProvider:
             reply = self._script.popleft() if self._script else self.default
         reply = reply(request) if callable(reply) else reply
         if reply.hold:
-            reply.hold.wait(60)
+            reply.hold.wait(PATIENCE)
         if reply.delay:
             time.sleep(reply.delay)
         with self._lock:

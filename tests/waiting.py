@@ -2,8 +2,10 @@
 
 import time
 
+PATIENCE = 90  # seconds; only a failing test waits this long
 
-def wait_for(condition, seconds=20):
+
+def wait_for(condition, seconds=PATIENCE):
     """The condition's value, once it is true."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

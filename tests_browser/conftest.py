@@ -10,11 +10,9 @@ from contextlib import suppress
 import pytest
 from local_ui import running_ui
 from playwright.sync_api import expect, sync_playwright
-from waiting import wait_for
+from ports import reserved_port
+from waiting import PATIENCE, wait_for
 
-from headway.server.startup import free_port
-
-PATIENCE = 60  # seconds; only a failing test waits this long
 expect.set_options(timeout=PATIENCE * 1_000)
 
 
@@ -68,7 +66,7 @@ def ui(tmp_path):
 @pytest.fixture
 def service(tmp_path):
     """The address of a `headway serve`."""
-    port = free_port("127.0.0.1", 0)
+    port = reserved_port()
     url = f"http://127.0.0.1:{port}"
     settings = {"HEADWAY_HOME": str(tmp_path / "service"), "HEADWAY_PUBLIC_URL": url}
     process = subprocess.Popen(
@@ -81,7 +79,7 @@ def service(tmp_path):
             return True
 
     try:
-        wait_for(is_up, PATIENCE)
+        wait_for(is_up)
         yield url
     finally:
         process.terminate()

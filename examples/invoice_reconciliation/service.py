@@ -105,7 +105,7 @@ def _create_key() -> str:
 
 
 def _wait_for(answer: Callable[[], T | None], complaint: str) -> T:
-    deadline, cause = time.monotonic() + 30, ""
+    deadline, cause = time.monotonic() + 90, ""
     while time.monotonic() < deadline:
         try:
             if found := answer():

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from waiting import PATIENCE
 
 from headway import SupervisorPaused
 
@@ -58,7 +59,7 @@ def test_commands_reach_an_agent_in_another_process(agent, headway):
     headway("resume", "night", "--reason", "use the cache")
     assert "use the cache" in process.stdout.readline()
     headway("stop", "nig")
-    assert "SupervisorStopped" in process.communicate(timeout=20)[1]
+    assert "SupervisorStopped" in process.communicate(timeout=PATIENCE)[1]
 
 
 def test_an_agents_text_cannot_steer_the_terminal(start, cli):

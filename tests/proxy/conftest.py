@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 from mock_provider import MockProvider
+from waiting import PATIENCE
 
 from headway.journal import log, runs
 from headway.proxy.runs import Runs
@@ -34,7 +35,7 @@ class RunningProxy:
         ready = Future()
         self._thread = threading.Thread(target=asyncio.run, args=(self._serve(upstream, ready),))
         self._thread.start()
-        self.port = ready.result(20)
+        self.port = ready.result(PATIENCE)
         self.url = f"http://127.0.0.1:{self.port}"
 
     async def _serve(self, upstream, ready):
@@ -51,7 +52,7 @@ class RunningProxy:
         return self
 
     def begin(self, path, body=None, headers=None, method="POST", port=None):
-        connection = http.client.HTTPConnection("127.0.0.1", port or self.port, timeout=20)
+        connection = http.client.HTTPConnection("127.0.0.1", port or self.port, timeout=PATIENCE)
         connection.request(method, path, json.dumps(body) if isinstance(body, dict) else body, headers or {})
         return connection
 

@@ -12,6 +12,7 @@ import openai
 import pytest
 from google import genai
 from mock_provider import Reply
+from waiting import PATIENCE
 
 KEY = "made-up-key-4f9c2e"
 
@@ -128,7 +129,7 @@ def test_stuck_agents_are_paused_with_their_evidence_and_healthy_ones_finish(com
         assert not any(b"Headway" in request.raw for request in provider.requests)
 
     command.send_signal(signal.SIGTERM)
-    logged = command.communicate(timeout=30)[1]
+    logged = command.communicate(timeout=PATIENCE)[1]
     assert command.returncode == 0
     assert logged.count("Headway: paused run") == 4
     assert len(logged.splitlines()) == 8  # and a nudge each

@@ -1,12 +1,12 @@
 """Which run a request belongs to, and that each tool call in it is seen once."""
 
 import json
-import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from mock_provider import Reply
+from waiting import wait_for
 
 from headway.core.calls import ToolCall, ToolResult
 from headway.journal import control
@@ -213,10 +213,7 @@ def test_quiet_runs_end_and_reopen_and_a_flood_is_bounded(start, provider, monke
     agent = OPENING + step(proxy, OPENING)
     for number in range(30):
         proxy.chat(f"Job {number}")
-    deadline = time.monotonic() + 20
-    while [run.state for run in proxy.runs()] != ["running"] + ["completed"] * 30:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_for(lambda: [run.state for run in proxy.runs()] == ["running"] + ["completed"] * 30)
     assert len(list(proxy.tracked.conversations)) == 6
     proxy.chat(agent)
     proxy.chat([user("Job 29"), {"role": "assistant", "content": "Hello there"}, user("And then?")])

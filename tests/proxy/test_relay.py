@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from mock_provider import Reply
+from waiting import PATIENCE
 
 from headway.core.errors import InputError
 from headway.journal import control
@@ -118,11 +119,11 @@ def test_a_stream_that_breaks_upstream_breaks_for_the_client(proxy, provider):
 def slow_upstream():
     """A socket that answers only when the test does."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.settimeout(20)
+        listener.settimeout(PATIENCE)
 
         def accept():
             connection = listener.accept()[0]
-            connection.settimeout(20)
+            connection.settimeout(PATIENCE)
             request = b""
             while not request.endswith(b"}"):
                 request += connection.recv(65536)

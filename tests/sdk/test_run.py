@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from waiting import PATIENCE
 
 from headway import Client, InputError, SupervisedRun, SupervisorPaused, SupervisorStopped
 
@@ -146,7 +147,7 @@ def test_equal_calls_side_by_side_are_no_loop_and_a_wait_leaves_the_loop_free(cl
             assert await asyncio.gather(*(run.tool("fetch", fetch, "a") for _ in range(20))) == ["a"] * 20
             client.pause(run.run_id)
             asyncio.get_running_loop().call_later(0.01, client.resume, run.run_id, "go on")
-            assert "go on" in (await run.wait_for_resume_async(10)).nudge
+            assert "go on" in (await run.wait_for_resume_async(PATIENCE)).nudge
         return shown(run)
 
     record = asyncio.run(main())
@@ -186,11 +187,11 @@ def test_a_wait_ends_by_timeout_resume_or_stop(client, start):
     with pytest.raises(SupervisorPaused, match="lunch"):
         run.wait_for_resume(0.01)
     threading.Timer(0.01, client.resume, [run.run_id, "back"]).start()
-    assert "back" in run.wait_for_resume(10).nudge
+    assert "back" in run.wait_for_resume(PATIENCE).nudge
     client.pause(run.run_id)
     threading.Timer(0.01, client.stop, [run.run_id]).start()
     with pytest.raises(SupervisorStopped):
-        run.wait_for_resume(10)
+        run.wait_for_resume(PATIENCE)
     with pytest.raises(InputError, match="stopped, not paused"):
         client.resume(run.run_id)
 

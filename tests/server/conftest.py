@@ -15,7 +15,8 @@ from unittest import mock
 from urllib.parse import urlsplit
 
 import pytest
-from waiting import wait_for
+from ports import reserved_port
+from waiting import PATIENCE, wait_for
 
 from headway.server import startup
 
@@ -92,7 +93,7 @@ def database(database_url, monkeypatch):
 
     monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")  # Playwright keeps an event loop in the test's thread
     yield
-    wait_for(is_emptied, 30)
+    wait_for(is_emptied)
 
 
 @pytest.fixture
@@ -180,7 +181,7 @@ class Service:
     """A real `headway serve`. `url` is its address, and `output()` what it has printed."""
 
     def __init__(self, folder, port, variables):
-        self.port = port or startup.free_port("127.0.0.1", 0)
+        self.port = port or reserved_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._log = folder / f"serve-{time.time_ns()}.log"
         given = {"HEADWAY_HOME": str(folder / "service"), "HEADWAY_PUBLIC_URL": self.url, **_ENVIRONMENT, **variables}
@@ -194,8 +195,9 @@ class Service:
 
     def is_up(self):
         assert self.process.poll() is None, self.output()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         try:
-            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{self.url}/healthz", timeout=5).close()
+            opener.open(f"{self.url}/healthz", timeout=PATIENCE).close()
         except OSError:
             return False
         return True
@@ -215,7 +217,7 @@ def start_service(database, tmp_path):
     def start(port=0, wait=True, **variables):
         started.append(Service(tmp_path, port, variables))
         if wait:
-            wait_for(started[-1].is_up, 60)
+            wait_for(started[-1].is_up)
         return started[-1]
 
     yield start

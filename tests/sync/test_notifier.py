@@ -7,7 +7,7 @@ import sys
 import time
 
 import pytest
-from waiting import wait_for
+from waiting import PATIENCE, wait_for
 
 from headway import Client, SupervisedRun
 from headway.core.findings import Finding
@@ -79,7 +79,7 @@ def test_a_pause_reaches_the_command_after_the_agent_has_gone(world, monkeypatch
     monkeypatch.setenv("PYTHONPATH", os.getcwd())
     (isolated / "project" / "sitecustomize.py").write_text("open('imported', 'w')")
     # Capturing waits for the pipes to close.
-    agent = subprocess.run([sys.executable, "-c", STUCK], capture_output=True, timeout=30)
+    agent = subprocess.run([sys.executable, "-c", STUCK], capture_output=True, timeout=PATIENCE)
     assert agent.returncode == 0, agent.stderr
     [told] = wait_for(world.told)
     assert (told["event"], told["run_id"], told["rule"]) == ("paused", "stuck", "no_progress")

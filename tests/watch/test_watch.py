@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
-from waiting import wait_for
+from waiting import PATIENCE, wait_for
 
 from headway.core.processes import has_ended, name_process
 from headway.journal import Journal, control, log, runs
@@ -63,7 +63,7 @@ def start(journal):
 
 
 def finish(process, given=None):
-    out, err = process.communicate(given, timeout=60)
+    out, err = process.communicate(given, timeout=PATIENCE)
     return process.returncode, out, err.decode(errors="replace")
 
 
@@ -106,7 +106,7 @@ def test_output_and_errors_that_go_to_one_place_keep_their_order(start):
 def test_a_reader_that_leaves_breaks_the_programs_pipe(start):
     process = start("yes")
     process.stdout.close()
-    assert process.wait(20) == -signal.SIGPIPE
+    assert process.wait(PATIENCE) == -signal.SIGPIPE
 
 
 @pytest.mark.parametrize(
@@ -290,7 +290,7 @@ class Terminal:
 
     def expect(self, text):
         while text.encode() not in self._unread:
-            assert select.select([self.outer], [], [], 20)[0], self._unread
+            assert select.select([self.outer], [], [], PATIENCE)[0], self._unread
             self._unread += os.read(self.outer, 4_096)
         before, _, self._unread = self._unread.partition(text.encode())
         return before

@@ -14,6 +14,7 @@ import mock_provider
 import pytest
 from mock_provider import Reply
 from provider_calls import CALLS, COSTS_1000, ask, call, calls_until_paused, in_flight, reservations, spent
+from waiting import PATIENCE
 
 from headway import SupervisedRun, SupervisorPaused
 from headway.core.errors import InputError
@@ -120,7 +121,7 @@ def test_the_overshoot_is_one_calls_input_error_at_most(changes, start, client, 
 
 
 def test_calls_that_fit_side_by_side_do_not_wait(start, provider, connect):
-    model, together = connect("openai", start(budget_usd=10)), threading.Barrier(CALLERS, timeout=20)
+    model, together = connect("openai", start(budget_usd=10)), threading.Barrier(CALLERS, timeout=PATIENCE)
     provider.default = lambda _: Reply(str(together.wait()))
     with ThreadPoolExecutor(CALLERS) as pool:
         list(pool.map(call, [model] * CALLERS))
@@ -162,7 +163,7 @@ def test_a_pause_reaches_a_waiting_caller(start, client, provider, connect):
     with in_flight(provider, model) as pool:
         waiting = pool.submit(call, model)
         client.pause(run.run_id)
-        assert isinstance(waiting.exception(10), SupervisorPaused)
+        assert isinstance(waiting.exception(PATIENCE), SupervisorPaused)
 
 
 def test_a_large_maximum_does_not_strand_a_budget(start, client, connect):
@@ -256,7 +257,7 @@ def test_a_killed_callers_reservation_is_freed(start, client, provider, connect)
             assert not waiting.done()
         finally:
             doomed.kill()
-        waiting.result(10)
+        waiting.result(PATIENCE)
     hold.set()
     assert not reservations(client)
 

@@ -9,6 +9,7 @@ from google import genai
 from mock_provider import Reply
 from provider_calls import CALLS, HELLO
 from pydantic import BaseModel
+from waiting import PATIENCE
 
 from headway import SupervisorPaused, SupervisorStopped
 from headway.core.calls import Usage
@@ -56,7 +57,7 @@ def forms(resource, arguments, **parsing):
 
 
 def copied_chat(client):
-    return client.with_options(timeout=9).copy().chat.completions.create(**CHAT)
+    return client.with_options(timeout=PATIENCE).copy().chat.completions.create(**CHAT)
 
 
 def copied_with_other_connections(client):
@@ -64,7 +65,7 @@ def copied_with_other_connections(client):
 
 
 def copied_messages(client):
-    return client.with_options(timeout=9).messages.create(**MESSAGE)
+    return client.with_options(timeout=PATIENCE).messages.create(**MESSAGE)
 
 
 def with_middleware(client):

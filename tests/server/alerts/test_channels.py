@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from ports import reserved_port
 
 from headway.core.errors import InputError
 from headway.server.alerts.channels import slack as slack_channel
@@ -8,7 +9,6 @@ from headway.server.alerts.delivery import send_due
 from headway.server.alerts.models import Alert
 from headway.server.alerts.overrides import review_refusals
 from headway.server.runs.models import Run
-from headway.server.startup import free_port
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_a_redirect_is_not_followed(machine, to_slack, slack, status):
 def test_the_url_reaches_no_log_error_or_page(machine, to_slack, slack, web, caplog, monkeypatch, is_up):
     slack.answers = [(502, {}, f"Cannot reach {slack.webhook}")]
     if not is_up:
-        monkeypatch.setattr(slack_channel, "_ORIGIN", f"http://127.0.0.1:{free_port('127.0.0.1', 0)}")
+        monkeypatch.setattr(slack_channel, "_ORIGIN", f"http://127.0.0.1:{reserved_port()}")
     machine.run()
     machine.find()
     send_due(gather=True)

@@ -3,12 +3,12 @@ import time
 
 import pytest
 from django.db import connection
+from ports import reserved_port
 
 from headway.server.alerts import delivery
 from headway.server.alerts.delivery import send_due
 from headway.server.alerts.models import Alert
 from headway.server.runs.models import Finding
-from headway.server.startup import free_port
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_a_refusal_by_mail_does_not_touch_slack(paused, to_mail, to_slack, mailb
 
 
 def test_mail_waits_for_a_server_that_is_down(paused, to_mail, mailbox, configure, clock):
-    configure(EMAIL_PORT=free_port("127.0.0.1", 0))
+    configure(EMAIL_PORT=reserved_port())
     paused()
     assert send_due(gather=True) == (0, 1)
     configure(EMAIL_PORT=mailbox.port)

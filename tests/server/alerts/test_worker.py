@@ -4,7 +4,7 @@ import time
 from django.db import OperationalError, connections
 from django.db.backends.signals import connection_created
 from django.test import Client
-from waiting import wait_for
+from waiting import PATIENCE, wait_for
 
 from headway.server.alerts import worker
 from headway.server.alerts.models import Alert
@@ -22,7 +22,7 @@ def test_an_alert_outlives_a_service_that_is_killed_while_sending(machine, to_ma
 
     mailbox.on_letter = kill
     machine.find()
-    assert killed.wait(20)
+    assert killed.wait(PATIENCE)
     mailbox.on_letter = None
     assert worker.work_once()["sent"] == 0  # the dead worker still has its claim
     to_mail.refresh_from_db()

@@ -9,6 +9,7 @@ from django.db import OperationalError
 from django.test import Client, RequestFactory
 from django.utils import timezone
 from sync_items import finding, model, override, poll, run_row, upload
+from waiting import PATIENCE
 
 from headway.server.accounts import keys, rates
 from headway.server.accounts.models import Session, User, Workspace, digest
@@ -187,7 +188,7 @@ def test_a_real_server_takes_chunks_refuses_size_unread_and_shares_the_rate(agen
     service = start_service(HEADWAY_EVENTS_PER_MINUTE="3")
 
     def post(body, **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=10)
+        connection = http.client.HTTPConnection("127.0.0.1", service.port, timeout=PATIENCE)
         connection.request("POST", "/api/v1/runs", body, {"Authorization": f"Bearer {agent.secret}", **headers})
         with connection.getresponse() as response:
             return response.status

@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 from django.apps import apps
 from django.core.management import call_command
-from waiting import wait_for
+from waiting import PATIENCE, wait_for
 
 from headway import server
 from headway.core.errors import HeadwayError, InputError
@@ -27,19 +27,19 @@ def test_the_migrations_match_the_models():
 
 def test_serve_needs_no_settings_keeps_its_files_private_and_ends_when_told(start_service, tmp_path):
     service = start_service(wait=False, DATABASE_URL=None, HEADWAY_SECRET_KEY=None, HEADWAY_PUBLIC_URL=None)
-    wait_for(service.output, 60)
+    wait_for(lambda: service.output().endswith("\n"))
     assert service.is_up()  # at the first try, once it has said so
     assert service.output() == f"Headway is on http://localhost:{service.port}, with SQLite. Ctrl-C ends it.\n"
     for name in ("service.key", "service.db"):
         assert (tmp_path / "service" / name).stat().st_mode & 0o077 == 0
     service.process.terminate()
-    assert service.process.wait(20) == 0
+    assert service.process.wait(PATIENCE) == 0
 
 
 def test_replicas_that_start_at_once_migrate_one_empty_database(start_service, empty_database_url):
     replicas = [start_service(wait=False, DATABASE_URL=empty_database_url) for _ in range(2)]
     for replica in replicas:
-        wait_for(replica.is_up, 60)
+        wait_for(replica.is_up)
 
 
 def test_serve_names_a_misspelt_setting_and_where_it_listens(start_service):

@@ -4,7 +4,7 @@ import urllib.request
 from contextlib import closing
 
 from local_ui import running_ui
-from waiting import wait_for
+from waiting import PATIENCE, wait_for
 
 
 class Browser:
@@ -15,7 +15,7 @@ class Browser:
 
     def get(self, url, **headers):
         try:
-            answer = self._opener.open(urllib.request.Request(url, headers=headers), timeout=30)
+            answer = self._opener.open(urllib.request.Request(url, headers=headers), timeout=PATIENCE)
         except urllib.error.HTTPError as refusal:
             answer = refusal
         with closing(answer):

@@ -16,18 +16,18 @@ from typing import NamedTuple
 import pytest
 from aiosmtpd.controller import Controller
 from mail_server import Mailbox
+from ports import reserved_port
 from waiting import wait_for
 
 from headway import Client, SupervisedRun
 from headway.core.processes import has_ended, name_process
-from headway.server.startup import free_port
 from headway.sync import flush, lease
 
 
 @pytest.fixture(scope="module")
 def served(database_url, tmp_path_factory):
     """The service's port, and the mailbox that its alerts go to."""
-    box, port = Mailbox(), free_port("127.0.0.1", 0)
+    box, port = Mailbox(), reserved_port()
     smtp = Controller(box, hostname="127.0.0.1", port=box.port, server_hostname="localhost", ready_timeout=30)
     smtp.start()
     home = str(tmp_path_factory.mktemp("service"))
@@ -42,7 +42,7 @@ def served(database_url, tmp_path_factory):
             return _request(port, "GET", "/healthz")[0] == 200
 
     try:
-        wait_for(is_up, 90)
+        wait_for(is_up)
         yield port, box
     finally:
         os.killpg(process.pid, signal.SIGKILL)

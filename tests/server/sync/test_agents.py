@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 from mock_provider import MockProvider, Reply
 from openai import OpenAI
-from waiting import wait_for
+from ports import reserved_port
+from waiting import PATIENCE, wait_for
 
 from headway import SupervisedRun, SupervisorBlocked, SupervisorPaused
 from headway.core.processes import has_ended, name_process
@@ -21,7 +22,6 @@ from headway.journal import log
 from headway.server.accounts.models import Workspace
 from headway.server.accounts.policies import set_policy
 from headway.server.runs import control
-from headway.server.startup import free_port
 from headway.supervisor import sharing
 from headway.sync import flush, lease
 
@@ -66,7 +66,7 @@ def test_a_pause_and_a_resume_reach_a_live_agent_with_who_asked(machine, arrived
     assert len(lease.local_holders(str(isolated / "state"))) == 1  # it is the notifier too
     kill_background(isolated / "state")
     control.resume(row, OWNER, "Go on")
-    assert "Go on" in run.wait_for_resume(20).nudge
+    assert "Go on" in run.wait_for_resume(PATIENCE).nudge
     with run._supervisor.journal.reading() as db:
         assert [(each.type, each.by) for each in log.events(db, run.run_id)][1:] == [
             ("pause", OWNER),
@@ -184,7 +184,7 @@ def calls_until_paused(model, run):
 
 @pytest.mark.parametrize("limit", [{"budget_usd": 0.01}, {"max_calls": 10}], ids=["budget", "cap"])
 def test_machines_share_a_keyed_tasks_limit(machine, model, arrived, monkeypatch, limit):
-    monkeypatch.setattr(sharing, "WAIT_SECONDS", 30)
+    monkeypatch.setattr(sharing, "WAIT_SECONDS", PATIENCE)
     # The last machine knows the task by its key alone.
     runs = [machine(name, key="night", policy=PRICED, **given) for name, given in zip("ab", (limit, {}), strict=True)]
     model(runs[0])
@@ -194,12 +194,12 @@ def test_machines_share_a_keyed_tasks_limit(machine, model, arrived, monkeypatch
     arrived(runs[0], state="paused")
     more = {"add_usd": 0.002} if "budget_usd" in limit else {"add_calls": 2}
     control.resume(arrived(runs[1], state="paused"), OWNER, **more)
-    runs[1].wait_for_resume(20)
+    runs[1].wait_for_resume(PATIENCE)
     assert calls_until_paused(model, runs[1]) == 2
 
 
 def test_in_an_outage_a_machine_may_use_what_was_left(machine, model, wire, monkeypatch):
-    monkeypatch.setattr(sharing, "WAIT_SECONDS", 30)
+    monkeypatch.setattr(sharing, "WAIT_SECONDS", PATIENCE)
     first, second = (machine(name, key="night", policy=PRICED, budget_usd=0.01) for name in "ab")
     for _ in range(6):
         model(first)
@@ -213,7 +213,7 @@ def test_in_an_outage_a_machine_may_use_what_was_left(machine, model, wire, monk
 
 
 def test_calls_that_are_reported_afterwards_are_shared_too(machine, monkeypatch):
-    monkeypatch.setattr(sharing, "WAIT_SECONDS", 30)
+    monkeypatch.setattr(sharing, "WAIT_SECONDS", PATIENCE)
     first, second = (machine(name, key="night", budget_usd=1) for name in "ab")
     first.record_model_call("test", 1, 1, cost_usd=0.6)
     first.check()
@@ -248,7 +248,7 @@ def work_with_markers(run):
 
 def through_the_proxy(prompt):
     with MockProvider(Reply("MARK-reply")) as provider:
-        port = free_port("127.0.0.1", 0)
+        port = reserved_port()
         command = [sys.executable, "-m", "headway", "proxy", "--upstream", provider.url, "--port", str(port)]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as proxy:
             try:
