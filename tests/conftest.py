@@ -6,14 +6,26 @@ import textwrap
 import time
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from headway import Client, SupervisedRun
 from headway.cli import main
 from headway.core import faults
 
+# A property holds or not, however slow the machine is.
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
+
+
+@pytest.fixture
+def within_one_day():
+    """Daily budgets, spend by day and dated prices turn at midnight UTC, so no test starts in the minute before it."""
+    if (left := -time.time() % 86_400) < 60:
+        time.sleep(left + 1)
+
 
 @pytest.fixture(autouse=True)
-def isolated(tmp_path_factory, monkeypatch):
+def isolated(within_one_day, tmp_path_factory, monkeypatch):
     """Every test has its own home, state folder and project, and Headway's own faults are raised."""
     root = tmp_path_factory.mktemp("world")
     for name in list(os.environ):
