@@ -33,7 +33,9 @@ def repository(tmp_path_factory):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(_ROOT / name, folder / name)
     plain = {"PATH": os.environ["PATH"], "HOME": str(folder)}
-    for verb in ("init", "add .", "-c user.name=test -c user.email=test@example.com commit -m test"):
+    # Newer versions of git go on tidying the repository in the background after a commit.
+    settings = "-c user.name=test -c user.email=test@example.com -c maintenance.auto=false"
+    for verb in ("init", "add .", f"{settings} commit -m test"):
         _check("git", *verb.split(), cwd=folder, env=plain)
     return folder
 

@@ -106,7 +106,9 @@ def test_a_subset_is_told_from_the_deletion_of_a_failing_test():
 
 
 def git(*arguments):
-    subprocess.run(["git", "-c", "user.name=t", "-c", "user.email=t@example.com", *arguments], check=True)
+    # Newer versions go on tidying the repository in the background after a commit.
+    settings = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "maintenance.auto=false"]
+    subprocess.run(["git", *settings, *arguments], check=True)
 
 
 @pytest.fixture(params=["git", "plain"])

@@ -22,8 +22,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux hand
 
 WATCH = [sys.executable, "-m", "headway", "watch"]
 PYTEST = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -B -m pytest -q"
-# Each round is printed as pytest would, and waits until Headway has judged it.
-STUCK = """
+# A round's code must not change until Headway has judged its result.
+JUDGED = """
 import os, sqlite3, time
 journal = os.environ["HEADWAY_HOME"] + "/journal.db"
 def steps():
@@ -31,13 +31,20 @@ def steps():
         return sqlite3.connect(f"file:{journal}?mode=ro", uri=True).execute("SELECT steps FROM runs").fetchone()[0]
     except (sqlite3.Error, TypeError):
         return 0
+def wait_until(condition):
+    while not condition():
+        time.sleep(0.01)
+"""
+# Each round is printed as pytest would. The fifth earns the pause, and the sixth waits for the test to allow it.
+STUCK = f"""{JUDGED}
+with open("pid", "w") as file:
+    file.write(str(os.getpid()))
 for edit in range(6):
+    wait_until(lambda: edit < 5 or os.path.exists("go.tmp"))
     with open("calc.py", "w") as file:
         file.write(str(edit))
     print("FAILED test_calc.py::test_sub - no\\n1 failed in 0.01s", flush=True)
-    while steps() <= edit:
-        time.sleep(0.01)
-    time.sleep(0.5 * (edit == 4))
+    wait_until(lambda: steps() > edit)
 """
 
 
@@ -127,8 +134,13 @@ def test_what_cannot_run_is_one_line(start, arguments, status, message):
 
 def test_real_pytest_that_is_stuck_is_paused_by_its_reports(start, journal):
     Path("test_calc.py").write_text("def test_add(): pass\ndef test_sub(): assert 0\n")
-    loop = f"for n in $(seq 20); do {PYTEST} --junitxml=r.xml; sleep 0.1; echo $n > calc.py; done"
-    status, _, err = finish(start("--enforce", "--junit", "r.xml", "--", "sh", "-c", loop))
+    loop = f"""{JUDGED}
+for edit in range(20):
+    with open("calc.py", "w") as file:
+        file.write(str(edit))
+    os.system({PYTEST!r} + " --junitxml=r.xml")
+    wait_until(lambda: steps() > edit)"""
+    status, _, err = finish(start("--enforce", "--junit", "r.xml", "--", sys.executable, "-c", loop))
     assert status == 75
     assert "The same test failed after each of 4 edits: test_calc::test_sub" in err
     assert the_run(journal).state == "paused"
@@ -152,6 +164,7 @@ def test_a_glob_that_matched_nothing_is_mentioned(start):
 def test_observing_only_tells(start, journal, monkeypatch, isolated):
     inbox = isolated / "home" / "inbox"
     monkeypatch.setenv("HEADWAY_NOTIFY_COMMAND", "cat > draft; mv draft inbox")
+    Path("go.tmp").touch()
     status, out, err = finish(start(sys.executable, "-c", STUCK))
     assert (status, out.count(b"1 failed")) == (0, 6)
     assert "would have paused" in err
@@ -162,7 +175,9 @@ def test_observing_only_tells(start, journal, monkeypatch, isolated):
 def test_a_frozen_program_goes_on_after_a_resume(start, journal):
     process = start("--freeze", "--", sys.executable, "-c", STUCK)
     assert any(b"to go on: headway resume" in line for line in process.stderr)
-    time.sleep(0.7)
+    wait_for(lambda: is_stopped(Path("pid").read_text()))
+    Path("go.tmp").touch()
+    time.sleep(0.7)  # in which nothing may happen
     assert Path("calc.py").read_text() == "4"
     control.resume(journal, the_run(journal).id)
     assert finish(process)[0] == 0
@@ -226,8 +241,12 @@ def test_a_notifier_that_the_program_started_is_spared(start, journal):
     process = start("--title", "outer", "sh", "-c", inner)
     lease = Path(journal.folder, "notifier.lease")
     notifier = wait_for(lambda: lease.exists() and lease.read_text().partition(" ")[2])
-    with journal.reading() as db:
-        [outer] = [run for run in runs.list_runs(db) if run.title == "outer"]
+
+    def outer_runs():
+        with journal.reading() as db:
+            return [run for run in runs.list_runs(db) if run.title == "outer"]
+
+    [outer] = wait_for(outer_runs)
     control.pause(journal, outer.id)
     assert finish(process)[0] == 75
     assert not has_ended(notifier)
