@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -180,15 +181,23 @@ def test_a_terminal_sees_a_progress_bar_that_is_then_cleared():
     terminal, its_end = pytest.importorskip("pty").openpty()
     command = [sys.executable, "-m", "headway", "replay", "--json", write("a.jsonl", stuck())]
     result = subprocess.run(command, stdout=subprocess.PIPE, stderr=its_end, check=True)
-    drawn = os.read(terminal, 10_000)
-    os.close(terminal)
     os.close(its_end)
+    drawn = b""
+    with suppress(OSError):  # how a terminal says that its last writer has gone
+        while more := os.read(terminal, 10_000):
+            drawn += more
+    os.close(terminal)
     assert b"%" in drawn and drawn.endswith(b"\r\x1b[K")
     assert json.loads(result.stdout)["run_id"] == "stuck"
 
 
 REPLAY = [sys.executable, "-m", "headway", "replay", "--json"]
 has_workers = pytest.mark.skipif(sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="one process")
+
+
+def ignores_ctrl_c(pid):
+    ignored = Path(f"/proc/{pid}/status").read_text().partition("SigIgn:")[2].split()[0]
+    return int(ignored, 16) >> (signal.SIGINT - 1) & 1
 
 
 def large_batch(count):
@@ -210,12 +219,15 @@ def test_a_large_batch_gives_what_one_process_would():
 @pytest.mark.parametrize(("end", "status"), [("ctrl-c", 130), ("parent", -9), ("worker", 1), ("reader", 141)])
 def test_no_worker_outlives_a_batch_that_is_cut_short(end, status):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
-    with subprocess.Popen([*REPLAY, large_batch(1_000)], **pipes) as process:
+    # A job that a script starts in the background inherits an ignored Ctrl-C.
+    default_interrupt = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen([*REPLAY, large_batch(1_000)], **pipes, **default_interrupt) as process:
         for _ in range(90):
             process.stdout.readline()
         stats = subprocess.check_output(["ps", "-o", "pid=", "--ppid", str(process.pid)])
         workers = list(map(int, stats.split()))
         assert len(workers) >= 2
+        wait_for(lambda: all(map(ignores_ctrl_c, workers)))  # one may have done all the work while another starts
         if end == "ctrl-c":
             os.killpg(process.pid, signal.SIGINT)
         elif end == "reader":
