@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 from mock_provider import MockProvider, Reply
-from waiting import wait_for
+from waiting import PATIENCE
+
+from headway import SupervisedRun
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BUGGY = (EXAMPLES / "shop/checkout.py").read_text()
@@ -74,15 +76,29 @@ def test_a_stuck_model_is_nudged_and_then_paused(gemini, example):
     assert len(gemini.requests) == run["model_calls"] < 25
 
 
-def test_it_waits_out_a_pause_and_passes_on_the_hint(gemini, example, client, headway):
+@pytest.fixture
+def resume_once_it_waits(client, monkeypatch):
+    """Takes what to pass to `resume`. One that came any sooner would leave the agent no pause to meet."""
+    wait = SupervisedRun.wait_for_resume
+
+    def arrange(*arguments, **options):
+        def wait_and_be_resumed(run, timeout):
+            threading.Timer(0.05, client.resume, (run.run_id, *arguments), options).start()
+            return wait(run, timeout)
+
+        monkeypatch.setattr(SupervisedRun, "wait_for_resume", wait_and_be_resumed)
+
+    return arrange
+
+
+def test_it_waits_out_a_pause_and_passes_on_the_hint(gemini, example, client, headway, resume_once_it_waits):
     def pause_while_answering(request):
-        run_id = json.loads(headway("runs", "--json").stdout)[0]["run_id"]
-        client.pause(run_id)
-        threading.Timer(0.5, client.resume, (run_id, "Think in percentages")).start()
+        client.pause(json.loads(headway("runs", "--json").stdout)[0]["run_id"])
         return write(FIXED)
 
     gemini.script(pause_while_answering, RUN_TESTS)
-    status, printed, run = example("--wait", "20")
+    resume_once_it_waits("Think in percentages")
+    status, printed, run = example("--wait", str(PATIENCE))
     assert (status, run["state"], run["tool_calls"]) == (0, "completed", 2)
     assert "headway resume" in printed
     answer, hint = last_told(gemini.requests[1])
@@ -124,17 +140,10 @@ def test_a_refused_key_fails_the_run_in_one_line(gemini, example):
     assert printed.endswith("Gemini answered 400: API key not valid\n")
 
 
-def test_money_added_to_a_waiting_run_lets_it_finish(gemini, example, client, headway):
-    def runs():
-        return json.loads(headway("runs", "--json").stdout)
-
-    def resume_once_paused():
-        wait_for(lambda: [run["state"] for run in runs()] == ["paused"])
-        client.resume(runs()[0]["run_id"], "It is a percentage", add_budget_usd=0.25)
-
+def test_money_added_to_a_waiting_run_lets_it_finish(gemini, example, resume_once_it_waits):
     gemini.script(write(FIXED), RUN_TESTS)
-    threading.Thread(target=resume_once_paused).start()
-    assert example("--budget", "0.00001", "--wait", "20")[0] == 0
+    resume_once_it_waits("It is a percentage", add_budget_usd=0.25)
+    assert example("--budget", "0.00001", "--wait", str(PATIENCE))[0] == 0
     task, hint = last_told(gemini.requests[0])
     assert "checkout.py" in task["text"]
     assert "It is a percentage" in hint["text"]

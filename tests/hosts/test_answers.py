@@ -201,7 +201,7 @@ def test_flags_outrank_variables_which_outrank_files(host, monkeypatch):
     assert modes == ["enforce", "observe", "enforce"]
 
 
-def test_the_rate_limit_is_on(claude):
+def test_the_rate_limit_is_on(claude, clock):
     answers = [json.dumps(claude.ask(f"cat {number}")) for number in range(81)]
     assert ["deny" in answer for answer in answers] == [False] * 80 + [True]
 

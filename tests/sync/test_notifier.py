@@ -223,10 +223,12 @@ def test_a_runs_text_is_never_run(elected, isolated):
     [("echo no route >&2; exit 7", "failed with status 7: no route"), ("sleep 30", "was ended after 0.5 s")],
 )
 def test_a_failure_is_kept_until_a_notice_gets_through(elected, monkeypatch, isolated, command, problem):
-    monkeypatch.setattr(delivery, "TIMEOUT_SECONDS", 0.5)
     working, elected.settings = elected.settings, elected.settings | {"notify.command": command}
     elected.find("a")
-    elected.tell()
+    with monkeypatch.context() as brief:
+        if "was ended" in problem:
+            brief.setattr(delivery, "TIMEOUT_SECONDS", 0.5)
+        elected.tell()
     assert last_failure(elected.journal).endswith(f"notify.command {problem}")
     assert problem in (isolated / "project" / ".supervisor" / "audit.log").read_text()
     elected.settings = working

@@ -14,7 +14,7 @@ import mock_provider
 import pytest
 from mock_provider import Reply
 from provider_calls import CALLS, COSTS_1000, ask, call, calls_until_paused, in_flight, reservations, spent
-from waiting import PATIENCE
+from waiting import PATIENCE, wait_for
 
 from headway import SupervisedRun, SupervisorPaused
 from headway.core.errors import InputError
@@ -32,7 +32,8 @@ sys.path.append({os.path.dirname(mock_provider.__file__)!r})
 from mock_provider import MockProvider
 url, callers, limits = sys.argv[1], int(sys.argv[2]), ast.literal_eval(sys.argv[3])
 plain = openai.OpenAI(base_url=url, api_key="made-up")
-import headway.report.sentences, headway.rules.detector, headway.sdk.run
+import headway.journal.database, headway.report.sentences, headway.rules.detector, headway.sdk.run
+headway.journal.database._LOCK_WAIT = {PATIENCE}  # the lock is not fair, and there are far more callers than cores
 with MockProvider() as warm_up:
     plain.with_options(base_url=warm_up.url).chat.completions.create(model="test", messages=[])
 is_parent = all(os.fork() for _ in range(callers - 1))
@@ -72,7 +73,12 @@ def crowd(request, start, provider, connect, finish):
     async def tasks(model):
         await asyncio.gather(*(caller(model) for _ in range(CALLERS)))
 
+    def once_another_has_come(_):
+        wait_for(lambda: provider.most_at_once > 1)
+        return provider.default
+
     def crowd(**limits):
+        provider.script(once_another_has_come)
         if request.param == "threads":
             with ThreadPoolExecutor(CALLERS) as pool:
                 list(pool.map(calls_until_paused, [connect("openai", start(**limits))] * CALLERS))

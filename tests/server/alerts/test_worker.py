@@ -49,6 +49,7 @@ def test_the_worker_goes_on_after_losing_its_connections(machine, to_slack, slac
     try:
         wait_for(lambda: slack.messages)
     finally:
+        connection_created.disconnect(lose_the_first)
         stop.set()
         for thread in threads:
             thread.join()

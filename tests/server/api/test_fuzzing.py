@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 from sync_items import model, override, run_row, upload
+from waiting import PATIENCE
 
 _CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
@@ -19,9 +20,11 @@ def test_schemathesis_finds_no_fault(operator, service, tmp_path, pytestconfig):
         *(f"{service.url}/api/v1/openapi.json", "--header", f"Authorization: Bearer {operator.secret}"),
         *("--checks", _CHECKS, "--seed", "1", "--generation-database", "none", "--max-examples", examples or "3"),
         *("--phases", "coverage,fuzzing,stateful" if examples else "fuzzing", "--suppress-health-check", "all"),
+        *("--request-timeout", str(PATIENCE)),
     ]
     # Hypothesis keeps its Unicode tables here, which are slow to build.
     environment = os.environ | {"HYPOTHESIS_STORAGE_DIRECTORY": str(pytestconfig.rootpath / ".hypothesis")}
+    environment["PYTHONHASHSEED"] = "0"  # the seed alone does not fix the order of sets
     result = subprocess.run(command, capture_output=True, text=True, env=environment)
     assert result.returncode == 0, result.stdout + result.stderr + service.output()
     assert "Tested: 24" in result.stdout, result.stdout

@@ -1,7 +1,6 @@
 import http.client
 import json
 import re
-import time
 from datetime import timedelta
 
 import pytest
@@ -176,11 +175,10 @@ def test_passwords_are_hashed_with_scrypt():
     assert User.objects.create_user("A@example.com", "correct horse").password.startswith("scrypt$")
 
 
-def test_a_refused_use_takes_nothing_from_a_rate(monkeypatch):
+def test_a_refused_use_takes_nothing_from_a_rate(clock):
     assert [rates.take("a", 5, 60, amount) for amount in (3, 3, 2, 1)] == [0, 60, 0, 60]
     assert rates.take("b", 5, 60) == 0
-    later = time.time() + 61
-    monkeypatch.setattr(time, "time", lambda: later)
+    clock(61)
     assert rates.take("a", 5, 60, 5) == 0
 
 

@@ -23,7 +23,7 @@ from headway.server.accounts.models import Workspace
 from headway.server.accounts.policies import set_policy
 from headway.server.runs import control
 from headway.supervisor import sharing
-from headway.sync import flush, lease
+from headway.sync import flush, health, lease
 
 OWNER = "owner@example.com"
 SCRIPT = """
@@ -119,6 +119,7 @@ def test_an_outage_costs_no_supervision_and_no_event(machine, wire, arrived, tro
 
 
 def test_a_wrong_key_is_said_once_and_shown_by_doctor(connected, wire, monkeypatch, cli):
+    monkeypatch.setattr(health, "_TIMEOUT_SECONDS", PATIENCE)
     assert f"{wire.url} accepts the API key" in cli("doctor")[1]
     monkeypatch.setenv("HEADWAY_API_KEY", "hw_mistyped")
     said = script(
@@ -134,6 +135,7 @@ def test_a_wrong_key_is_said_once_and_shown_by_doctor(connected, wire, monkeypat
 def test_the_process_leaves_when_all_is_sent_or_its_journal_is_deleted(machine, wire, isolated, arrived):
     machine("a").finish()
     arrived(machine("b"))
+    wait_for(lambda: lease.holder(str(isolated / "stateb")))  # or its notifier could be writing a file as they all go
     holders = [name_process(pid) for name in "ab" for pid in lease.local_holders(str(isolated / f"state{name}"))]
     shutil.rmtree(isolated / "stateb")
     wait_for(lambda: holders and all(map(has_ended, holders)))
@@ -198,12 +200,13 @@ def test_machines_share_a_keyed_tasks_limit(machine, model, arrived, monkeypatch
     assert calls_until_paused(model, runs[1]) == 2
 
 
-def test_in_an_outage_a_machine_may_use_what_was_left(machine, model, wire, monkeypatch):
+def test_in_an_outage_a_machine_may_use_what_was_left(machine, model, wire, arrived, monkeypatch):
     monkeypatch.setattr(sharing, "WAIT_SECONDS", PATIENCE)
     first, second = (machine(name, key="night", policy=PRICED, budget_usd=0.01) for name in "ab")
     for _ in range(6):
         model(first)
     first._client.close()
+    arrived(first, model_calls=6)  # closing waits only briefly
     model(second)
     monkeypatch.setattr(sharing, "WAIT_SECONDS", 0.2)
     wire.trouble = "hung"
