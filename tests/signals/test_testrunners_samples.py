@@ -137,3 +137,12 @@ def test_a_log_of_a_run_is_a_run():
 
 def test_a_tail_longer_than_the_output_cuts_nothing():
     assert not read_console(text_of("go/default.txt"), "go test ./... 2>&1 | tail -50").partial
+
+
+def test_ctest_shows_by_itself_that_it_stopped_early():
+    assert read_console(text_of("ctest/first_failure.txt"), "make test").partial
+
+
+def test_the_last_line_of_a_passing_gtest_run_is_enough():
+    report = read_console(text_of("gtest/subset.txt").splitlines()[-1], "./calc_test | tail -1")
+    assert (report.passed, report.failed, report.partial) == (1, 0, False)

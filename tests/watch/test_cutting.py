@@ -15,7 +15,8 @@ SAMPLES = sorted(
     if name.endswith(".txt") and (DATA / name).exists()
 )
 # These print no totals, so nothing shows where one run ends.
-SAMPLES = [name for name in SAMPLES if name not in ("pytest/crashed.txt", "pytest/very_quiet.txt")]
+ENDLESS = ("pytest/crashed.txt", "pytest/very_quiet.txt", "gtest/crashed.txt", "gtest/tail.txt", "ctest/tail.txt")
+SAMPLES = [name for name in SAMPLES if name not in ENDLESS]
 CHATTER = b"agent: editing calc.py in place\n"
 
 

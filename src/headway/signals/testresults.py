@@ -26,6 +26,8 @@ def report_from_ids(all_ids: Collection[str], failing_ids: Collection[str], skip
 def summarise(report: TestReport, selection: str, fingerprint: Fingerprinter) -> Tests:
     failing = report.failing_ids or ()
     failed = max((report.failed or 0) + report.errors, len(failing))
+    if report.filtered:
+        selection += "\nfiltered"  # an option or a variable can narrow a command that otherwise looks the same
     return Tests(
         failed=failed,
         passed=report.passed or len(report.passing_ids),

@@ -34,6 +34,12 @@ _PYTEST_UNSURE = _PYTEST._replace(
     seconds=0.5, next_run=r"(?:test session starts =+|%\])", goes_on=r"_+ .* _+$|=+ [a-zA-Z ]+ =+$"
 )
 _GO_PACKAGE = r"(?:ok  |FAIL|\?   )\s+(\S+)\s+(?:\d+\.\d{3}s|\(cached\)|\[)"
+_GTEST = _Ending(
+    (" ran.",),
+    r"\[=+\] \d+ tests? from \d+ test \w+ ran\.",
+    0.3,
+    r"\n(?!.*(?:\[  (?:PASSED|SKIPPED|FAILED) |\d FAILED TEST)).+",
+)
 _ENDINGS = (
     _PYTEST,
     _Ending(("Results (",), r"Results \([\d.]+s.*\):$", 0.3, r"\n\S.*"),  # pytest-sugar
@@ -62,11 +68,20 @@ _ENDINGS = (
     _Ending(("- Failed: ",), r"\w+! +- Failed: .* - (.+)", 30),  # dotnet test
     _Ending(("Test summary: ",), r"Test summary: total: "),
     _Ending(("tests finished: ",), r"=* ?tests finished: \d+ passed", 0.3, last_line=r" seconds.*"),  # SymPy
+    _GTEST,
+    _Ending(
+        ("% tests passed",),  # CTest
+        r"\d+% tests passed",
+        0.3,
+        r"\n(?!.*(?:Time Summary:|sec\*proc|Total Test time|The following tests |\s\d+ - )).+",
+    ),
 )
-_HINTS = (*(hint for ending in _ENDINGS for hint in ending.hints), "- Captured ", "session starts", "summary info")
+_CTEST_FAILURE = ".***"
+_QUOTING_HINTS = ("- Captured ", "session starts", "summary info", _CTEST_FAILURE)
+_HINTS = (*(hint for ending in _ENDINGS for hint in ending.hints), *_QUOTING_HINTS)
 _ANY_HINT = re.compile("|".join(map(re.escape, _HINTS)))
-# What a log level, a package or a container puts before each line.
-_PREFIX = r"(?:\S+(?: test\S*)?:|\[\S+\]|\S+ +\|) "
+# What a log level, a package or a container puts before each line. A bare number marks what `ctest -V` quotes.
+_PREFIX = r"(?!\d+: )(?:\S+(?: test\S*)?:|\[\S+\]|\S+ +\|) "
 
 
 class Cutter:
@@ -110,6 +125,7 @@ class Cutter:
         self._since_totals = 0  # pieces
         self._in_captured = False
         self._inner_sessions = 0
+        self._after_ctest_failure = False  # the failed program's own output may follow
 
     def _line(self, whole: str, now: float) -> None:
         line = whole[:_LOOKED_AT].rstrip()
@@ -126,6 +142,7 @@ class Cutter:
             self._due = inf
             self._ending = None if ending is _PYTEST_UNSURE else ending
         elif _ANY_HINT.search(line):
+            self._after_ctest_failure |= _CTEST_FAILURE in line and "Test " in line
             for each in _ENDINGS:
                 is_hinted = any(hint in line for hint in each.hints)
                 if is_hinted and (totals := re.match(f"(?:{_PREFIX})??(?:{each.totals})", line)):
@@ -141,6 +158,9 @@ class Cutter:
             self._in_captured = False
 
     def _totals(self, ending: _Ending, package: str, now: float) -> None:
+        if ending is _GTEST and self._after_ctest_failure:
+            self._after_ctest_failure = False
+            return
         if self._in_captured and ending is not _PYTEST:
             return
         if self._in_captured:

@@ -20,6 +20,10 @@ class Command:
     def names(self, *programs: str) -> bool:
         return any(name in programs for names in self._programs for name in names)
 
+    def words(self) -> list[str]:
+        """For a runner that is built into the project's own program, and so has no name to look for."""
+        return [word for words in self._steps for word in words]
+
     def arguments(self, *programs: str) -> list[str]:
         """The words given to a runner, so that `set -x` or `tail -f` is never taken for one of its options."""
         found: list[str] = []

@@ -25,6 +25,8 @@ _MARKERS = {
     "rspec": (" examples, ", " example, "),
     "phpunit": (", Assertions: ", "OK ("),
     "dotnet": ("- Failed: ", "Test summary: "),
+    "gtest": ("ED  ] ", "[ RUN  "),
+    "ctest": ("% tests passed", "tests FAILED:", "Test #"),
 }
 # The totals of pytest and unittest end in a duration, after too many different words to list.
 _DURATION = r" in \d+\.\d+ ?s"
