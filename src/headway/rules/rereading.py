@@ -33,13 +33,15 @@ class Rereading(Rule):
         if event.type != TOOL or event.transient:
             return None
         is_exact = self.results.get(event.call) == event.result
+        # The same look shows something new, as a screen does after a scroll, which itself always answers alike.
+        has_moved_on = event.call in self.results and not event.target
         is_stale = event.kind == READ and self._is_stale(event)
         if self.turn == work.turns:
             return None
         self.turn = work.turns
         if not is_stale:
             # To look up the same template or list before each item of a batch is no circle.
-            is_other_work = event.kind == RUN and work.is_news and not (event.failure or event.doubt)
+            is_other_work = (event.kind == RUN or has_moved_on) and work.is_news and not (event.failure or event.doubt)
             self.credit = 0 if is_other_work else max(self.credit - 1, 0)
             return None
         if not self.credit:

@@ -16,6 +16,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 _NEUTRAL = _words("cd pushd popd export unset set source . echo printf true : exit alias clear activate local read")
+_MOVES = _words("cd pushd popd")
 _IDLE = _words("true : read echo printf")
 _WAITS = _words("sleep wait watch start-sleep")
 _PAGERS = _words("cat head tail sed nl less more bat awk get-content open goto scroll_up scroll_down")
@@ -40,6 +41,8 @@ _GIT_READS = _words("status diff log show blame grep branch ls-files ls-tree rev
 _GIT_UNDOES = _words("restore reset revert")
 _GIT_CHANGES = _words("checkout switch apply am cherry-pick merge rebase pull clean rm mv bisect")
 _STATUS_WORDS = _words("status logs wait watch checks ps")
+# An option that chooses tests and holds its own value, as `--gtest_filter=Cart.*` and `-Dtest=CartTest` do.
+_FILTER = r"-[\w.-]*(?:test|filter|run|grep|[Pp]attern|regex)s?="
 # Inline programs that write files are how agents without an edit tool make their edits.
 _WRITES_A_FILE = (
     r"""\.write_(?:text|bytes)\(|(?:write|append)File(?:Sync)?\(|open\([^()\n]*,\s*(?:mode=)?["'][wa]|inplace=True"""
@@ -58,6 +61,8 @@ def read_command(text: str) -> Intent:
     readings = _read_all(commands)
     parts = [part for part in readings if part is not None]
     if not parts:
+        if commands and all(command.argv[0] in _MOVES for command in commands):
+            return Intent(RUN, command=text)  # in a new folder, the same commands as before are new work
         return Intent(WAIT if all(map(_lets_time_pass, commands)) else BOOKKEEPING, command=text)
     kinds = {part.kind for part in parts}
     kind = next(kind for kind in (RUN, EDIT, WAIT, READ, BOOKKEEPING) if kind in kinds)
@@ -92,7 +97,7 @@ def writes_a_file(program: str) -> bool:
 
 
 def _lets_time_pass(command: "SimpleCommand") -> bool:
-    """A bare `echo` does, and so does one that says it is waiting. `cd` and `echo done` do not."""
+    """A bare `echo` does, and so does one that says it is waiting. `echo done` does not."""
     said = " ".join(command.argv[1:]).lower()
     return command.argv[0] in _IDLE and (said.isspace() or not said or bool(re.search(r"wait|still|running|^-", said)))
 
@@ -149,7 +154,7 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
     return Intent(
         RUN,
         changes=bool(inline) and writes_a_file(inline),
-        selection=" ".join((program, *operands)),
+        selection=" ".join((program, *operands, *(each for each in arguments if re.match(_FILTER, each)))),
         network=program in _NETWORK,
     )
 

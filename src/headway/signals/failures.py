@@ -5,6 +5,7 @@ import re
 from headway.core.calls import ToolResult
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN
 from headway.signals.intent import Intent
+from headway.signals.normalise import steady_error
 from headway.signals.signatures import (
     LINE_LENGTH,
     Failure,
@@ -60,6 +61,14 @@ _NETWORK = (
     r"|(?:http\S*|status|code|error|returned|response)\W{1,4}(?:429|50[234]|529)\b|^\W*(?:429|50[234])\b"
     r"|ServerError: (?:Error code: )?500\b|server disconnected"
 )
+# That something is not there, with no name for it: "Error: user not found", but not "no such table: orders".
+_NOT_THERE = (
+    r"(?i)\W*(?:(?:[\w.]*(?:error|exception)|fatal|failed|message|detail|code|status|enoent|errno|\d+)\W+){0,6}"
+    r"(?:(?:the |requested |specified ){0,2}(?:[a-z]+ )?(?:# )?"
+    r"(?:(?:was not|not|could not be) found|does ?n.?t exist)|no such [a-z]+(?: or directory)?|no [a-z]+ found)"
+    r"(?:\W*$|\. |[\"'],)"
+    r"|.*\b(?:error|http|status)\W{1,3}404\W*$"
+)
 _TIMEOUT_STATUSES = (124, 137)
 
 
@@ -83,6 +92,11 @@ def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: 
     # A download's last error is often only the consequence of the network's.
     said = f"{failure.line}\n{output[-2_000:]}" if intent.network and intent.command else failure.line
     return failure._replace(transient=_is_transient(intent, said))
+
+
+def is_unnamed_absence(failure: Failure, output: str) -> bool:
+    """Whether all that the call says is that the thing which it was asked about is not there."""
+    return len(output) <= _SHORT_ANSWER and bool(re.match(_NOT_THERE, steady_error(failure.line)))
 
 
 def _complaint(intent: Intent, output: str) -> bool:

@@ -7,14 +7,14 @@ from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
 from headway.core.fingerprints import Fingerprinter
 from headway.core.text import preview
-from headway.signals.failures import find_failure
+from headway.signals.failures import find_failure, is_unnamed_absence
 from headway.signals.intent import Intent
 from headway.signals.normalise import ends, steady, without_ids
 from headway.signals.signatures import Failure
 from headway.signals.terminal import plain
 from headway.signals.testresults import summarise
 from headway.signals.testrunners import TestReport, read_console
-from headway.signals.tools import essential_arguments, read_tool
+from headway.signals.tools import essential_arguments, is_question, read_tool
 
 _NAME_LENGTH = 100
 _STATUS_LENGTH = 2_000
@@ -39,6 +39,8 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
     tests = summarise(report, intent.selection, fingerprint) if report else None
     shown = ends(output)
     failure = find_failure(intent, result, shown, _verdict(tests))
+    if failure and not tests and is_unnamed_absence(failure, shown):
+        failure = failure._replace(signature=f"{failure.signature}\n{_subject(call, intent, arguments)}")
     may_have_failed = not intent.hides_status and result.exit_code != 0 and result.is_error is not False
     if tests and _verdict(tests) is None and may_have_failed and not (failure and failure.certain):
         failure = Failure("the tests did not finish", "unfinished", certain=False)
@@ -106,6 +108,13 @@ def model_event(model: str, usage: Usage, prompt: str | None, error: str, finger
 
 def input_event(text: str, fingerprint: Fingerprinter) -> Event:
     return Event(INPUT, prompt=fingerprint(text))
+
+
+def _subject(call: ToolCall, intent: Intent, arguments: str) -> str:
+    """What a call is about. The other arguments of an action are only ways of trying it."""
+    if intent.target:
+        return intent.target
+    return arguments if intent.kind == READ or is_question(call.name) else intent.selection
 
 
 def _says_not_yet(intent: Intent, output: str) -> bool:

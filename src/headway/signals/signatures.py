@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from headway.signals.normalise import steady_error
+from headway.signals.normalise import steady, steady_error, without_ids
 
 LINE_LENGTH = 400
 _EXCEPTION = (
@@ -21,6 +21,9 @@ _DIAGNOSTIC = (
     r"|\S+: \S+:\d+: .*Assertion .* failed\.|terminate called |SUMMARY: \w+Sanitizer|CMake Error|\S+:\d+: \*\*\* "
     r"|\W \[ERROR\] "
 )
+_POSITION = r" *(?:at |--> )?(\S+?\.[A-Za-z]\w*)(?::\d+[: ]|:\d+$|\(\d+[,)])"
+# The line above a group of errors: gcc and ld name the function, without its parameters here, and ESLint the file.
+_HEADING = r"(?:\S+: ){1,2}(?:[Ii]n [a-z ]*(?:function|structor) [^(]+|At (?:top level|global scope))|\S+\.\w+$"
 _ERROR_HINTS = (
     *("rror", "RROR", "xception", "atal", "ATAL", "anic", "No ", "ound", "denied", "ERR", "E: ", "***"),
     *("Exist", "Exit", "Interrupt", ".go:", ".rb:", "fault", "can't", "undefined ref", "e: file"),
@@ -33,8 +36,10 @@ _PASSED_ON = (
     r"|collect2: |error: (?:could not compile|test failed)"
     r"|(?:subprocess\.)?CalledProcessError|Error: (?:Command failed|Process completed)|exit status \d+$"
 )
-# How runners say which assertion failed. jest quotes it, and go test gives its line.
-_QUOTED_ASSERTION = r" *> *\d+ \|(.+)| +(\w+_test\.go:\d+):"
+# How runners say which assertion failed. jest quotes it, and go test and GoogleTest give its line, or what was thrown.
+_QUOTED_ASSERTION = (
+    r" *> *\d+ \|(.+)| +(\w+_test\.go:\d+):|(?:\d+: )?(\S+:\d+: Failure$|C\+\+ exception with description .*)"
+)
 # Maven's summary, and Rust's tests in files of their own: among the code, each edit would move them.
 _PLACED_ASSERTION = (
     r"\[ERROR\] +(\w+[.>][\w.]+:\d+(?:->[\w.]+:\d+)*) (?!.*»)"
@@ -111,7 +116,7 @@ def failed_assertions(output: str) -> Failure | None:
     """The same assertions, whatever wrong values they are given this time."""
     lines = lines_of(output)
     if found := [match for line in lines if (match := re.match(_QUOTED_ASSERTION, line))]:
-        places = sorted({(match[1] or match[2]).strip() for match in found})
+        places = sorted({(match[1] or match[2] or without_ids(steady(match[3]))).strip() for match in found})
         return Failure(found[0].string.strip(), "\n".join(("assertion", *places)))
     if not re.search(_HAS_FRAMES, output):
         return None
@@ -212,16 +217,31 @@ def _statement(lines: list[str], index: int) -> str:
 
 def _diagnostics(lines: list[str]) -> Failure | None:
     """Compilers and shells. One error fewer is another failure, so all of them make the signature."""
-    found = [
-        line.strip() + _detail(line, lines[index + 1 : index + 8])
-        for index, line in enumerate(lines)
-        if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip())
-    ]
+    found, places, heading = [], set(), ""
+    for index, line in enumerate(lines):
+        if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip()):
+            below = lines[index + 1 : index + 8]
+            found.append(line.strip() + _detail(line, below))
+            places.add(steady_error(_place(line, heading, below)))
+        elif match := re.match(_HEADING, line):
+            heading = match[0]
     if not found:
         return None
     if len(found) == 1:
-        return failure_of(found[0])
-    return Failure(found[0], "\n".join(sorted(map(steady_error, found[:100]))) + f"\n{len(found)}")
+        signature = failure_of(found[0]).signature
+    else:
+        signature = "\n".join(sorted(map(steady_error, found[:100]))) + f"\n{len(found)}"
+    return Failure(found[0], "\n".join((signature, *sorted(places - {""}))))
+
+
+def _place(line: str, heading: str, below: list[str]) -> str:
+    """The file of an error, and its function if that is given. Unlike its line, these stay through failed edits."""
+    if position := re.match(_POSITION, line):
+        return f"{position[1]} {heading if heading.startswith(position[1]) else ''}"
+    if re.match(r" *\d+:\d+ ", line) or "undefined reference" in line:
+        return heading
+    position = re.match(_POSITION, below[0]) if below and below[0].startswith(" ") else None
+    return position[1] if position else ""
 
 
 def _detail(line: str, below: list[str]) -> str:

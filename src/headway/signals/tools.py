@@ -45,6 +45,7 @@ _WHOLE_NAMES = {
     "update memory": BOOKKEEPING,
 }
 _LOCAL_WORK = frozenset((*_VERBS[_SHELL].split(), *_VERBS[RUN].split(), "python", "script", "repro", "ipython"))
+_QUESTIONS = frozenset(("check", "verify", "validate", "exists", "has", "is", "stat", "probe", "ping", "head", "http"))
 _LOOKS = frozenset(("read", "view", "capture"))
 _SHELL_NAMES = frozenset(("bash", "shell", "sh", "zsh", "terminal", "powershell"))
 
@@ -110,6 +111,10 @@ def essential_arguments(call: ToolCall, intent: Intent) -> Mapping[str, object]:
 
 def runs_programs(name: str) -> bool:
     return not _read_name(name)[1].isdisjoint(_LOCAL_WORK)
+
+
+def is_question(name: str) -> bool:
+    return not _read_name(name)[1].isdisjoint(_QUESTIONS)
 
 
 @lru_cache(maxsize=512)
