@@ -30,6 +30,7 @@ with SupervisedRun(sup, sup.create_task("Steady work")) as run:
 
 def click(page, name, role="button"):
     page.get_by_role(role, name=name, exact=True).first.click()
+    page.wait_for_load_state()  # a click returns once the next page has begun, before its styles and its script
 
 
 def sign_up_and_connect(page, url):
@@ -43,7 +44,6 @@ def sign_up_and_connect(page, url):
     page.get_by_label("Name").fill("laptop")
     click(page, "Create key")
     key = page.locator("#new-key").inner_text()
-    page.wait_for_load_state()
     assert_fits_a_phone(page, "#new-key")
     click(page, "Quickstart", "link")
     return dict(re.findall(r"export (\w+)=(\S+)", page.locator("#connect").inner_text().replace("hw_your_key", key)))
