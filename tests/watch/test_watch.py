@@ -405,6 +405,35 @@ def test_a_frozen_program_lends_the_terminal_back(terminal, journal):
         terminal.expect(answer)
 
 
+def test_late_news_of_a_freeze_is_not_taken_for_ctrl_z(terminal, journal):
+    Path("slow_keeper.py").write_text(
+        """
+import os, socket, sys, time
+from headway.cli import main
+def sendall(line, news):
+    if news.startswith(b"stopped"):
+        open("held", "w").close()
+        while not os.path.exists("go"):
+            time.sleep(0.01)
+    line.send(news)
+socket.socket.sendall = sendall
+sys.exit(main(["watch", "--freeze", sys.executable, "agent.py"]))"""
+    )
+    terminal.type(f"{shlex.quote(sys.executable)} slow_keeper.py; echo status $?\n")
+    terminal.expect("terminals")
+    program = named_in("pid")
+    control.pause(journal, the_run(journal).id)
+    wait_for(Path("held").exists)
+    control.resume(journal, the_run(journal).id)
+    wait_for(lambda: not is_stopped(Path("pid").read_text()))
+    terminal.type("one\n")
+    terminal.expect("heard ONE")
+    terminal.type("\x04")
+    wait_for(lambda: has_ended(program))
+    Path("go").touch()
+    assert terminal.expect("ready>").split()[-2:] == [b"status", b"5"]
+
+
 def test_the_windows_path_ends_the_tree_by_its_id(tmp_path, monkeypatch):
     """With a stand-in for taskkill."""
     taskkill = tmp_path / "System32" / "taskkill.exe"

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from headway.watch import keeper, terminal
 from headway.watch.relay import Listener, Relay, share_a_destination
-from headway.watch.tree import Tree
+from headway.watch.tree import Tree, is_stopped
 
 _ENDING = (signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP)
 _PASSED_ON = (*_ENDING, signal.SIGUSR1, signal.SIGUSR2)
@@ -67,7 +67,8 @@ class Program:
             self.status = number
         elif word != keeper.STOPPED:  # the keeper has been killed
             self.end()
-        elif self._keyboard and not self._is_frozen and not self._was_ended:
+        # News of a freeze can come after the thaw, and is no Ctrl-Z.
+        elif self._keyboard and not self._is_frozen and not self._was_ended and is_stopped(self._pid):
             self._keyboard.give_back()
             os.killpg(0, signal.SIGTSTP)  # returns when the person's shell continues us
             self._take_keyboard()
@@ -80,7 +81,6 @@ class Program:
             self._keyboard.give_back()
 
     def thaw(self) -> None:
-        self.wait(0)  # the news that it had stopped
         self._is_frozen = False
         self._take_keyboard()
         self._tree.thaw()

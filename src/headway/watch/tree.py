@@ -78,6 +78,10 @@ class Tree:
         return list(members.values())
 
 
+def is_stopped(pid: int) -> bool:
+    return any(each.pid == pid and each.state == "T" for each in _processes())
+
+
 def _send(pids: Iterable[int], number: int) -> None:
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
