@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from headway.guard.expansion import PROCESS_OUTPUT, Expander, ShellState
@@ -170,7 +170,11 @@ class Walker:
         if not argv and state.unexported is not None:
             state.unexported |= {name for name in names - state.exported if self.expander.lookup(name, state) is None}
         elif name in _DECLARES:
-            _export([*argv[1:], *(word.text.partition("=")[0] for word in stage.words)], state)
+            _export([word.text.partition("=")[0] for word in stage.words], state)
+            options = split_options(tuple(argv[1:]))[1]
+            if "-n" not in options and (name == "export" or "-x" in options):  # `local OUT` exports nothing
+                _export(argv[1:], state)
+                state.exported = state.exported.union(word for word in argv[1:] if word not in state.variables)
         elif argv and names and name not in _SET_VARIABLES:  # `IFS= read line` sets `line` in this shell
             state = state.copy()
             _export(names, state)
@@ -359,8 +363,7 @@ class Walker:
         return len(self._site.made) < _MAX_NEW_FOLDERS and any(f"{word}.".startswith(f"{name}.") for word in words)
 
 
-def _export(names: Collection[str], state: ShellState) -> None:
-    state.exported = state.exported.union(name for name in names if name not in state.variables)
+def _export(names: Iterable[str], state: ShellState) -> None:
     if state.unexported:
         state.unexported = state.unexported.difference(names)
 

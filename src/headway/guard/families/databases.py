@@ -86,8 +86,8 @@ _SETTING_ENDS = ("ENV", "URL", "URI", "DATABASE", "DB", "DB_NAME", "SETTINGS_MOD
 # Strings, comments, and the body of a function that is only being defined.
 _NOT_SQL = r"(?si)'[^']*+'|--[^\n]*|/\*.*?(?:\*/|$)|\bas\s++(\$\w*+\$).*?(?:\1|$)"
 _SQL_IN_CODE = r"""\b(?:execute|exec_query|statement)[( ]\s*+(?:"([^"]*+)|'([^']*+))"""
-# Other things have an `execute` too, and "truncate the long lines" is no SQL: only these words follow a table's name.
-_PROSE = r"(?!table |only |if )[a-z]+ (?!(?:cascade|restrict|restart|continue|on|partition|wait|nowait|sync)\b)[a-z]"
+# Other things have an `execute` too, and "truncate the long lines" is no SQL. Dialects have too many keywords to list.
+_PROSE = r"(?:the|each|every|any|this|that|these|those|my|our|your|its|their) [a-z]"
 _DROP = (
     rf"(?:drop (?:database|schema|table|keyspace|owned by)|truncate(?! {_PROSE})(?: table)?) (?:if exists |only )?(.+)"
 )
