@@ -68,6 +68,8 @@ def test_other_options_for_one_thing_that_is_not_there(plain):
         "Error: shop.db not found",
         "Error: shop.db: No such file or directory",
         "Error: permission denied",
+        "Error: database not found",
+        "Error: no credentials found",
     ],
 )
 def test_different_questions_that_meet_one_obstacle(plain, answer):
@@ -109,4 +111,69 @@ def test_one_command_in_folder_after_folder(plain, command, answer):
 
 
 def test_one_command_in_one_folder_again_and_again(plain):
-    assert plain.until_paused(lambda n: (plain.sh("cd repo"), plain.sh("make", "done"), plain.sh("cd ..")), most=7)
+    assert plain.until_paused(lambda n: (plain.sh("cd repo"), plain.sh("make", "done"), plain.sh("cd ..")), most=8)
+
+
+def test_two_commands_in_folder_after_folder(plain):
+    assert_left_alone(plain, lambda n: (plain.sh(f"cd ../repo{n}"), plain.sh("ls", "a"), plain.sh("make", "done")))
+
+
+@pytest.mark.parametrize("then", [("git add part{}",), ("git push", "fatal: Could not resolve host: example.com", 128)])
+def test_the_same_cd_before_every_command(plain, then):
+    assert_left_alone(plain, lambda n: (plain.sh("cd /srv/app"), plain.sh(then[0].format(n), *then[1:])))
+
+
+def test_changing_folder_hides_no_error(plain):
+    def step(n):
+        plain.sh(f"cd part{n}")
+        plain.sh(f"cd build{n}")
+        plain.sh(f"python main.py --try={n}", "ModuleNotFoundError: No module named 'shop'", 1)
+
+    assert plain.until_paused(step) == 9
+    assert ("error_streak", "flag") in plain.findings()
+
+
+def test_files_read_in_a_circle_beside_a_listing_that_changes(plain):
+    def step(n):
+        for name in "abc":
+            plain.read(f"{name}.py")
+        plain.sh("ls -s", f"{n} agent.log")
+
+    assert plain.until_paused(step) == 4
+
+
+def test_a_file_is_read_again_now_and_then_while_scrolling(plain):
+    def step(n):
+        if n % 4 == 0:
+            plain.read("task.md")
+        plain.call("scroll_down", "ok", tab=1)
+        plain.call("get_page_text", f"Results from {n}", tab=1)
+
+    assert_left_alone(plain, step)
+
+
+def test_a_tool_for_sessions_asks_for_one_session_after_another(plain):
+    assert_left_alone(plain, lambda n: plain.call("get_session", "Error: session not found", id=n))
+
+
+def test_other_headers_for_one_page_that_is_not_there(plain):
+    url = "https://example.com/a"
+    assert plain.until_paused(lambda n: plain.call("http_request", "Error: 404", url=url, headers={"Accept": n})) == 9
+
+
+def test_other_headers_given_to_curl(plain):
+    answer = "curl: (22) The requested URL returned error: 404"
+    assert plain.until_paused(lambda n: plain.sh(f"curl -f -H 'Accept: v{n}' https://example.com/a", answer, 22)) == 9
+
+
+def test_one_link_error_in_a_new_temporary_object_each_time(plain):
+    def step(n):
+        plain.edit()
+        plain.sh("clang app.c", DIAGNOSTICS["ld"].format(file="main", line=1).replace("app.o", f"/tmp/app-5fe{n}.o"), 1)
+
+    assert plain.until_paused(step) == 9
+
+
+def test_an_error_full_of_dots_is_judged(plain):
+    """A pattern that backtracks would take hours over this."""
+    assert plain.until_paused(lambda n: plain.sh("./check", ("error" + "." * 50) * 7 + " x y z", 1)) == 7

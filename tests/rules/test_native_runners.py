@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from headway.signals.testrunners import read_console
+
 DATA = Path(__file__).parents[1] / "data" / "test-output"
 EXPECTED = json.loads((DATA / "expected-more.json").read_bytes())
 
@@ -61,3 +63,45 @@ def test_one_filter_is_not_compared_with_another(plain):
     plain.edit()
     run(plain, "gtest/subset")
     assert plain.findings() == []
+
+
+def test_nor_is_a_filter_that_a_variable_gives(plain):
+    run(plain, "gtest/subset", "GTEST_FILTER='*Adds' ./calc_test")
+    run(plain, "gtest/default", "GTEST_FILTER='Calc.*' ./calc_test")
+    plain.edit()
+    run(plain, "gtest/subset", "GTEST_FILTER='*Adds' ./calc_test")
+    assert plain.findings() == []
+
+
+def test_the_old_program_runs_after_each_failed_build(plain):
+    def step(name):
+        plain.edit()
+        error = f"calc.cc:3:1: error: '{name}' was not declared in this scope\n"
+        run(plain, "gtest/default", "make; ./calc_test", "Running main()", error + "Running main()")
+
+    assert plain.until_paused(lambda n: step(f"total{n}"), most=12) is None
+    assert plain.alarms() == []
+    assert plain.until_paused(lambda n: step("total")) == 5
+
+
+@pytest.mark.parametrize("option", ["-V", "--output-on-failure"])
+def test_a_program_with_checks_of_its_own_gets_further_under_ctest(plain, option):
+    def step(case):
+        verdict, said = "1/9 Test #1: parser ......***Failed    0.00 sec", f"case {case} gave the wrong tree"
+        lines = ["    Start 1: parser", *([f"1: {said}", verdict] if option == "-V" else [verdict, said])]
+        for n in range(2, 10):
+            lines += [f"    Start {n}: part{n}", f"{n}/9 Test #{n}: part{n} ......   Passed    0.00 sec"]
+        lines += ["89% tests passed, 1 tests failed out of 9", "The following tests FAILED:", "  1 - parser (Failed)"]
+        plain.edit()
+        plain.sh(f"ctest {option}", "\n".join(lines), 8)
+
+    assert plain.until_paused(step, most=12) is None
+    assert plain.alarms() == []
+    assert plain.until_paused(lambda n: step(20)) == 5
+
+
+def test_verdicts_that_only_look_like_googletests():
+    assert read_console("[  OK  ] web.service\n[  FAILED  ] mail.service") is None
+    abseil = "[ RUN      ] Cart.test_adds\n[       OK ] Cart.test_adds\n\nRan 1 test in 0.001s\n\nOK\n"
+    report = read_console(abseil)
+    assert (report.runner, report.passed, report.partial) == ("unittest", 1, False)

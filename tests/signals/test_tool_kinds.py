@@ -28,14 +28,7 @@ COMMANDS = {
         "create repro.py",
         "echo a | sudo tee a.conf",
     ],
-    "run": [
-        "npx tsc --noEmit",
-        "./gradlew build",
-        "cargo check 2>&1 | tail",
-        "frobnicate --all",
-        "go test status",
-        "cd src",
-    ],
+    "run": ["npx tsc --noEmit", "./gradlew build", "cargo check 2>&1 | tail", "frobnicate --all", "go test status"],
     "wait": [
         "",
         "echo waiting",
@@ -44,7 +37,7 @@ COMMANDS = {
         "gh pr checks 12",
         "tail -f log",
     ],
-    "bookkeeping": ["git add -p", "git stash", "git reset HEAD a.py", "git restore --staged a.py", "export A=1"],
+    "bookkeeping": ["git add -p", "git stash", "git reset HEAD a.py", "git restore --staged a.py", "cd src"],
 }
 SHELLS = {
     "execute_command": "command",

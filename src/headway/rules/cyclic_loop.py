@@ -38,7 +38,7 @@ class CyclicLoop(Rule):
         return max(sightings, key=lambda found: found.length / found.pause_patience, default=None)
 
     def _calls(self, event: Event, work: Work) -> Sighting | None:
-        if work.waited or event.transient or (event.type == INPUT and work.is_news):
+        if work.waited or work.moved or event.transient or (event.type == INPUT and work.is_news):
             self.calls, self.matches = [], {}
         if event.type != TOOL or event.kind in (WAIT, BOOKKEEPING) or event.transient:
             return None

@@ -20,14 +20,14 @@ class ExactRepeat(Rule):
     def observe(self, event: Event, work: Work) -> Sighting | None:
         if work.changed:
             self.repeats.clear()
-        if event.type not in (TOOL, INPUT) or event.kind == BOOKKEEPING or event.transient:
+        if event.type not in (TOOL, INPUT) or (event.kind == BOOKKEEPING and not work.moved) or event.transient:
             return None
         if work.is_news or work.waited:
             # Pressing "next" is the same call with the same answer each time, but what is read in between is new.
             self.repeats = {
                 call: repeat for call, repeat in self.repeats.items() if repeat["failed"] and not work.waited
             }
-        if event.kind == WAIT or not event.call or not event.result:
+        if event.kind in (WAIT, BOOKKEEPING) or not event.call or not event.result:
             return None
 
         repeat = self.repeats.get(event.call)

@@ -22,13 +22,15 @@ class Rereading(Rule):
         self.stale = 0
         self.exact = 0
         self.places: dict[str, int] = {}  # what the stale reads were of
+        self.has_reread_file = False  # since a look last showed something new
         self.tokens = 0  # in the last prompt
         self.credit = 0
         self.turn = -1
         self.evidence: list[int] = []
 
     def observe(self, event: Event, work: Work) -> Sighting | None:
-        if work.changed or work.waited or self._was_compacted(event) or (event.type == INPUT and work.is_news):
+        is_new_input = event.type == INPUT and work.is_news
+        if work.changed or work.waited or work.moved or self._was_compacted(event) or is_new_input:
             self.spans, self.results, self.credit = {}, {}, 0
         if event.type != TOOL or event.transient:
             return None
@@ -40,6 +42,8 @@ class Rereading(Rule):
             return None
         self.turn = work.turns
         if not is_stale:
+            if has_moved_on and self.has_reread_file:  # a new screen is no reason to read a file again
+                has_moved_on = self.has_reread_file = False
             # To look up the same template or list before each item of a batch is no circle.
             is_other_work = (event.kind == RUN or has_moved_on) and work.is_news and not (event.failure or event.doubt)
             self.credit = 0 if is_other_work else max(self.credit - 1, 0)
@@ -47,6 +51,7 @@ class Rereading(Rule):
         if not self.credit:
             self.stale, self.exact, self.evidence, self.places = 0, 0, [], {}
         self.exact += is_exact
+        self.has_reread_file |= bool(event.target)
         self.stale, self.credit = self.stale + 1, min(self.credit + 2, _SLACK)
         self.evidence = extend(self.evidence, event.seq)
         remember(self.places, event.call if is_exact else event.target, 1, 4 * _FILES)

@@ -19,6 +19,7 @@ class Work:
         self.eased = False  # fewer tests fail than last time, even if that is no record
         self.is_news = False  # this call has not had this result lately, or this input has not been given
         self.waited = False  # the agent let time pass on purpose: it is polling, not looping
+        self.moved = False  # to a new folder, where the same calls as before are new work
         self.is_echo = False  # these test results were just seen: as a tool's output and by `report_tests`
 
         self.last_at = 0.0
@@ -73,6 +74,7 @@ class Work:
         if (self.changed or event.changes) and is_attempt:
             self.last_attempt = event.seq
         self.is_news = self._is_news(event)
+        self.moved = event.kind == BOOKKEEPING and bool(event.target) and self.is_news and not event.failure
         self.waited = self._has_waited(event)
         self.last_step_at = event.at
         self.is_echo = event.tests is not None and self.lone_tests not in ("", event.type) and not event.changes

@@ -43,6 +43,7 @@ _GIT_CHANGES = _words("checkout switch apply am cherry-pick merge rebase pull cl
 _STATUS_WORDS = _words("status logs wait watch checks ps")
 # An option that chooses tests and holds its own value, as `--gtest_filter=Cart.*` and `-Dtest=CartTest` do.
 _FILTER = r"-[\w.-]*(?:test|filter|run|grep|[Pp]attern|regex)s?="
+_HEADER = r"[\w-]+: "
 # Inline programs that write files are how agents without an edit tool make their edits.
 _WRITES_A_FILE = (
     r"""\.write_(?:text|bytes)\(|(?:write|append)File(?:Sync)?\(|open\([^()\n]*,\s*(?:mode=)?["'][wa]|inplace=True"""
@@ -62,7 +63,7 @@ def read_command(text: str) -> Intent:
     parts = [part for part in readings if part is not None]
     if not parts:
         if commands and all(command.argv[0] in _MOVES for command in commands):
-            return Intent(RUN, command=text)  # in a new folder, the same commands as before are new work
+            return Intent(BOOKKEEPING, target=commands[-1].argv[-1], command=text)
         return Intent(WAIT if all(map(_lets_time_pass, commands)) else BOOKKEEPING, command=text)
     kinds = {part.kind for part in parts}
     kind = next(kind for kind in (RUN, EDIT, WAIT, READ, BOOKKEEPING) if kind in kinds)
@@ -74,6 +75,9 @@ def read_command(text: str) -> Intent:
         main = main._replace(span=() if main.span else parts[1].span)  # `nl file | sed -n 10,20p`
     elif kind == READ and len(parts) > 1:
         main = main._replace(target="", span=())
+    selections = [part.selection for part in parts if part.selection]
+    if "_FILTER=" in text:  # a variable can choose tests too
+        selections += re.findall(r"_FILTER=\S*", text)
     return Intent(
         kind,
         changes=bool(changes),
@@ -84,7 +88,7 @@ def read_command(text: str) -> Intent:
         before=main.before,
         after=main.after,
         command=text,
-        selection=" ; ".join(part.selection for part in parts if part.selection),
+        selection=" ; ".join(selections),
         shows_files=any(part.shows_files for part in parts),
         network=any(part.network for part in parts),
         hides_status=readings[-1] is None or readings[-1].kind != RUN,
@@ -150,6 +154,8 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
     # In `cargo test status` the word only selects tests.
     if _STATUS_WORDS.intersection(operands[:3]) and "test" not in operands[:2] and not program.endswith("test"):
         return Intent(WAIT, network=program in _NETWORK)
+    if program in _NETWORK:
+        operands = [operand for operand in operands if not re.match(_HEADER, operand)]
     inline = command.stdin or (arguments[-1] if "-c" in arguments or "-e" in arguments else "")
     return Intent(
         RUN,

@@ -63,12 +63,14 @@ _NETWORK = (
 )
 # That something is not there, with no name for it: "Error: user not found", but not "no such table: orders".
 _NOT_THERE = (
-    r"(?i)\W*(?:(?:[\w.]*(?:error|exception)|fatal|failed|message|detail|code|status|enoent|errno|\d+)\W+){0,6}"
+    r"(?i)\W*+(?:(?>[\w.]*(?:error|exception)|fatal|failed|message|detail|code|status|enoent|errno|\d+)\W++){0,6}"
     r"(?:(?:the |requested |specified ){0,2}(?:[a-z]+ )?(?:# )?"
     r"(?:(?:was not|not|could not be) found|does ?n.?t exist)|no such [a-z]+(?: or directory)?|no [a-z]+ found)"
     r"(?:\W*$|\. |[\"'],)"
     r"|.*\b(?:error|http|status)\W{1,3}404\W*$"
 )
+# What every call needs, whatever it asks about.
+_PREREQUISITE = r"\b(?:credential|token|session|connection|database|config)"
 _TIMEOUT_STATUSES = (124, 137)
 
 
@@ -94,9 +96,12 @@ def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: 
     return failure._replace(transient=_is_transient(intent, said))
 
 
-def is_unnamed_absence(failure: Failure, output: str) -> bool:
+def is_unnamed_absence(failure: Failure, output: str, tool: str) -> bool:
     """Whether all that the call says is that the thing which it was asked about is not there."""
-    return len(output) <= _SHORT_ANSWER and bool(re.match(_NOT_THERE, steady_error(failure.line)))
+    if len(output) > _SHORT_ANSWER or not (said := re.match(_NOT_THERE, steady_error(failure.line))):
+        return False
+    needed = re.search(_PREREQUISITE, said[0].lower())
+    return not needed or needed[0] in tool.lower()  # `get_session` does ask about a session
 
 
 def _complaint(intent: Intent, output: str) -> bool:

@@ -7,7 +7,7 @@ class Intent(NamedTuple):
     kind: str
     changes: bool = False  # it alters code, data or the environment, if it succeeds
     undoes: bool = False
-    target: str = ""  # the file read or changed, or the package pinned
+    target: str = ""  # the file read or changed, the package pinned, or the folder entered
     span: tuple[int, ...] = ()  # first and last line asked for
     before: str = ""
     after: str = ""

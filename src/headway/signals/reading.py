@@ -39,8 +39,8 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
     tests = summarise(report, intent.selection, fingerprint) if report else None
     shown = ends(output)
     failure = find_failure(intent, result, shown, _verdict(tests))
-    if failure and not tests and is_unnamed_absence(failure, shown):
-        failure = failure._replace(signature=f"{failure.signature}\n{_subject(call, intent, arguments)}")
+    if failure and not tests and is_unnamed_absence(failure, shown, call.name):
+        failure = failure._replace(signature=f"{failure.signature}\n{_subject(call, intent)}")
     may_have_failed = not intent.hides_status and result.exit_code != 0 and result.is_error is not False
     if tests and _verdict(tests) is None and may_have_failed and not (failure and failure.certain):
         failure = Failure("the tests did not finish", "unfinished", certain=False)
@@ -110,11 +110,14 @@ def input_event(text: str, fingerprint: Fingerprinter) -> Event:
     return Event(INPUT, prompt=fingerprint(text))
 
 
-def _subject(call: ToolCall, intent: Intent, arguments: str) -> str:
+def _subject(call: ToolCall, intent: Intent) -> str:
     """What a call is about. The other arguments of an action are only ways of trying it."""
     if intent.target:
         return intent.target
-    return arguments if intent.kind == READ or is_question(call.name) else intent.selection
+    if intent.kind != READ and not is_question(call.name):
+        return intent.selection
+    asked = {name: value for name, value in call.arguments.items() if name != "headers"}
+    return _canonical(call._replace(arguments=asked), intent)
 
 
 def _says_not_yet(intent: Intent, output: str) -> bool:

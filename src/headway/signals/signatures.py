@@ -45,6 +45,7 @@ _PLACED_ASSERTION = (
     r"\[ERROR\] +(\w+[.>][\w.]+:\d+(?:->[\w.]+:\d+)*) (?!.*»)"
     r"|thread '.*panicked at ((?:\S*/)?tests?(?:/\S+)?\.rs:\d+):\d+:$"
 )
+_CTEST_GOES_ON = r" *Start +\d+: |test \d+$|[ \d/]*Test +#\d+: |\d+% tests passed"
 # The others throw it, with a stack trace.
 _THROWN_ASSERTION = r"\s*(?:name: '|\d+\) )?[\w.]*(?:Assertion(?:Failed)?Error|ComparisonFailure)\b"
 _SOURCE_LINE = r"\.(?:[cm]?[jt]sx?|java|kt|scala|groovy):\d+"
@@ -85,7 +86,7 @@ class Failure(NamedTuple):
 def stated_failure(lines: list[str]) -> Failure:
     """For a program that is known to have failed."""
     lines = _without_passed_on(lines) or lines
-    return _exception(lines) or _diagnostics(lines) or _last_words(lines)
+    return _exception(lines) or _diagnostics(lines) or _last_words(_quoted_by_ctest(lines) or lines)
 
 
 def failure_at_the_end(lines: list[str]) -> Failure | None:
@@ -106,6 +107,19 @@ def _without_passed_on(lines: list[str]) -> list[str]:
     return [line for line in lines if not re.match(_PASSED_ON, line)]
 
 
+def _quoted_by_ctest(lines: list[str]) -> list[str]:
+    """What the failed programs said. CTest's own last lines stay the same however far such a program gets."""
+    quoted: list[str] = []
+    is_quoting = False
+    for line in lines:
+        if failed := ".***" in line and re.search(r"Test +#(\d+): ", line):
+            quoted += [each for each in lines if each.startswith(f"{failed[1]}: ")]  # as -V prints it
+            is_quoting = True
+        elif is_quoting := is_quoting and not re.match(_CTEST_GOES_ON, line):
+            quoted.append(line)
+    return quoted
+
+
 def _last_words(lines: list[str]) -> Failure:
     """Output of no known form. Its very last lines are often a summary that fits any fault, so more are taken."""
     words = [line for line in lines if not line.lstrip().startswith(("hint:", "note:"))][-_LAST_WORDS:] or lines[-1:]
@@ -117,6 +131,10 @@ def failed_assertions(output: str) -> Failure | None:
     lines = lines_of(output)
     if found := [match for line in lines if (match := re.match(_QUOTED_ASSERTION, line))]:
         places = sorted({(match[1] or match[2] or without_ids(steady(match[3]))).strip() for match in found})
+        # After a failed build, `make; ./tests` runs the old program, whose assertions say nothing of the edit.
+        start = next((index for index, line in enumerate(lines) if "[==========] Running" in line), 0)
+        if build := _diagnostics(lines[:start]):
+            places.append(build.signature)
         return Failure(found[0].string.strip(), "\n".join(("assertion", *places)))
     if not re.search(_HAS_FRAMES, output):
         return None
@@ -238,7 +256,9 @@ def _place(line: str, heading: str, below: list[str]) -> str:
     """The file of an error, and its function if that is given. Unlike its line, these stay through failed edits."""
     if position := re.match(_POSITION, line):
         return f"{position[1]} {heading if heading.startswith(position[1]) else ''}"
-    if re.match(r" *\d+:\d+ ", line) or "undefined reference" in line:
+    if "undefined reference" in line:
+        return heading.partition(".o: ")[2]  # the object file may be a temporary one
+    if re.match(r" *\d+:\d+ ", line):
         return heading
     position = re.match(_POSITION, below[0]) if below and below[0].startswith(" ") else None
     return position[1] if position else ""

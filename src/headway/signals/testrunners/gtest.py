@@ -11,11 +11,15 @@ _TEST = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+\.[\w/]+)(?:$|, wher
 _START = re.compile(r"\[=+\] Running \d+ tests? from ")
 _END = re.compile(r"\[=+\] (\d{1,9}) tests? from \d+ test \w+ ran\.")
 _COUNT = re.compile(r"\[ +(PASSED|FAILED|SKIPPED) +\] (\d{1,9}) tests?(?:\.|, listed below:)$")
+# Abseil's Python tests and some status logs print the same verdicts, but no rules, counts or times.
+_OWN_SIGN = re.compile(r"\[[=-]{10}\] |ED  \] \d+ test|\.[\w/]+ \(\d+ ms\)|\d FAILED TEST")
 _UNDER_CTEST = re.compile(r"\d% tests passed|Test +#\d+: ")
 
 
 def read(text: str, command: Command) -> list[TestReport]:
     if _UNDER_CTEST.search(text):  # which quotes only some of the programs that it runs
+        return []
+    if not _OWN_SIGN.search(text):
         return []
     run, totals = Tally("gtest"), dict[str, int]()
     runs = []
