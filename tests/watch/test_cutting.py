@@ -30,6 +30,10 @@ def cut(pieces, gap=0.0):
     return reports + cutter.close()
 
 
+def uncaused(reports):
+    return [report._replace(cause="") for report in reports]
+
+
 @pytest.mark.parametrize("gap", [0, 60])
 @pytest.mark.parametrize("name", SAMPLES)
 def test_a_run_printed_three_times_is_three_runs(name, gap):
@@ -37,15 +41,18 @@ def test_a_run_printed_three_times_is_three_runs(name, gap):
     alone = read_console(output.decode(errors="replace"))
     if name == "cargo/quiet.txt":
         gap += 1  # only time tells its next run from its next target
-    assert cut([output + CHATTER] * 3, gap) == [alone] * 3 * bool(alone)
+    reports = cut([output + CHATTER] * 3, gap)
+    assert uncaused(reports) == [alone] * 3 * bool(alone)
+    if name != "mocha/collection_error.txt":  # its trace follows the line that ends the run
+        assert len({report.cause for report in reports}) <= 1
 
 
 @pytest.mark.parametrize("runner", sorted({name.partition("/")[0] for name in SAMPLES if "/default" in name}))
 def test_a_failing_run_is_reported_promptly_while_the_program_goes_on(runner):
     output = (DATA / runner / "default.txt").read_bytes().replace(b"\n", b"\r\n")
     cutter = Cutter()
-    [report] = cutter.feed(output, 0) + cutter.feed(CHATTER, 0.9) + cutter.settled(1)
-    assert report == read_console(output.decode())
+    reports = cutter.feed(output, 0) + cutter.feed(CHATTER, 0.9) + cutter.settled(1)
+    assert uncaused(reports) == [read_console(output.decode())]
 
 
 @pytest.mark.parametrize("name", ["pytest/default.txt", "go/verbose.txt", "cargo/no_fail_fast.txt"])
@@ -57,7 +64,7 @@ def test_slow_tests_do_not_split_a_run(name):
         pieces[-1] += line
         pieces += [b""] * line.startswith(starts)
     assert len(pieces) > 1
-    assert cut(pieces, gap=20) == [read_console(output.decode())]
+    assert uncaused(cut(pieces, gap=20)) == [read_console(output.decode())]
 
 
 def test_the_packages_of_one_go_run_stay_together():
@@ -69,4 +76,5 @@ def test_endless_chatter_is_forgotten(monkeypatch):
     monkeypatch.setattr(cutting, "MAX_RUN_CHARACTERS", 20_000)
     forgotten = b"FAILED tests/test_old.py::test_old - no\n"
     output = (DATA / "pytest" / "quiet.txt").read_bytes()
-    assert cut([forgotten, CHATTER * 1_000, b"\xff" * 300 + b"\n", output]) == [read_console(output.decode())]
+    reports = cut([forgotten, CHATTER * 1_000, b"\xff" * 300 + b"\n", output])
+    assert uncaused(reports) == [read_console(output.decode())]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from headway.signals.testrunners import read_junit
 from headway.watch import results, worktree
 from headway.watch.reports import Reports
 from headway.watch.results import Results
@@ -30,6 +31,18 @@ def failures(reports, now, rev="rev"):
 
 def tree():
     return WorkTree(os.getcwd(), "state")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "place"),
+    [("jest", "Received: 3", "calc.test.js:4"), ("maven", "but was:<3>", "CalcTest.java:5")],
+)
+def test_a_reports_cause_is_the_assertion_and_not_its_wrong_value(name, value, place):
+    report = (Path(__file__).parent.parent / "data" / "test-output" / name / "default.xml").read_text()
+    assert value in report
+    texts = report, report.replace(value, value.replace("3", "7")), report.replace(place, f"{place}0")
+    first, other_value, other_place = (read_junit(text.encode()).cause for text in texts)
+    assert first == other_value != other_place
 
 
 def test_stale_reports_are_ignored_and_the_same_content_written_again_is_a_new_run():

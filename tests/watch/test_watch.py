@@ -149,6 +149,21 @@ for edit in range(20):
     assert {each.failing for each in tests} == {("test_calc::test_sub",)}
 
 
+@pytest.mark.parametrize("source", [[], ["--junit", "r.xml"]], ids=["output", "report"])
+@pytest.mark.parametrize(("first", "status"), [(0, 0), (9, 75)], ids=["later assertions", "other wrong values"])
+def test_one_failing_test_is_judged_by_where_it_fails(start, source, first, status):
+    checks = "".join(f"    assert n > {first + n}\n" for n in range(6))
+    Path("test_calc.py").write_text(f"def test_all():\n    n = int(open('n').read())\n{checks}")
+    loop = f"""{JUDGED}
+for edit in range(6):
+    with open("n", "w") as file:
+        file.write(str(edit))
+    os.system({PYTEST + " --junitxml=r.xml" * bool(source)!r})
+    wait_until(lambda: steps() > edit)"""
+    got, _, err = finish(start("--enforce", *source, "--", sys.executable, "-c", loop))
+    assert (got, bool(err)) == (status, bool(status))
+
+
 def test_real_pytest_that_gets_better_is_left_alone(start, journal):
     Path("test_calc.py").write_text("".join(f"def test_{n}(): assert int(open('n').read()) > {n}\n" for n in range(5)))
     status, _, err = finish(start("--enforce", "--", "sh", "-c", f"for n in $(seq 0 5); do echo $n >n; {PYTEST}; done"))

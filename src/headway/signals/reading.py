@@ -90,7 +90,8 @@ def refused_event(call: ToolCall, rule: str, reason: str, fingerprint: Fingerpri
 
 def tests_event(report: TestReport, fingerprint: Fingerprinter, selection: str = "") -> Event:
     tests = summarise(report, selection, fingerprint)
-    return Event(TESTS, kind=RUN, failure=tests.digest, tests=tests)
+    failure = fingerprint(tests.digest, report.cause) if tests.failed and report.cause else tests.digest
+    return Event(TESTS, kind=RUN, failure=failure, tests=tests)
 
 
 def model_event(model: str, usage: Usage, prompt: str | None, error: str, fingerprint: Fingerprinter) -> Event:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from headway.signals.normalise import steady, steady_error, without_ids
+from headway.signals.normalise import ends, steady, steady_error, without_ids
 
 LINE_LENGTH = 400
 _EXCEPTION = (
@@ -33,7 +33,7 @@ _ERROR_HINTS = (
 _PASSED_ON = (
     r"make(?:\[\d+\])?: \*\*\* \[|npm (?:ERR!|error)(?:$| (?:code (?:\d|ELIFE)|errno \d|Lifecycle|path|workspace"
     r"|location|command|A complete log|Exit status|Failed at|This is probably)| +/)"
-    r"|collect2: |error: (?:could not compile|test failed)"
+    r"|collect2: |error: (?:could not compile|test (?:run )?failed)"
     r"|(?:subprocess\.)?CalledProcessError|Error: (?:Command failed|Process completed)|exit status \d+$"
 )
 # How runners say which assertion failed. jest quotes it, and go test and GoogleTest give its line, or what was thrown.
@@ -47,7 +47,7 @@ _PLACED_ASSERTION = (
 )
 _CTEST_GOES_ON = r" *Start +\d+: |test \d+$|[ \d/]*Test +#\d+: |\d+% tests passed"
 # The others throw it, with a stack trace.
-_THROWN_ASSERTION = r"\s*(?:name: '|\d+\) )?[\w.]*(?:Assertion(?:Failed)?Error|ComparisonFailure)\b"
+_THROWN_ASSERTION = r"\s*(?:name: '|\d+\) )?[\w.]*(?:Assertion(?:Failed)?Error|ComparisonFailure)\b|Error: expect\("
 _SOURCE_LINE = r"\.(?:[cm]?[jt]sx?|java|kt|scala|groovy):\d+"
 _HAS_FRAMES = rf"{_SOURCE_LINE}|\.rs:\d|\[ERROR\]"
 _FRAME = rf"\s.*?(?<![\w.-])([\w.-]+{_SOURCE_LINE})"
@@ -126,6 +126,14 @@ def _last_words(lines: list[str]) -> Failure:
     return failure_of(words[-1], "\n".join(map(steady_error, words[:-1])))
 
 
+def cause_of_failed_tests(output: str) -> str:
+    """The signature of their assertions, exception or build errors. Other text may be anyone's words."""
+    output = ends(output)
+    lines = _without_passed_on(lines_of(output))
+    failure = failed_assertions(output) or _exception(lines) or _diagnostics(lines)
+    return failure.signature if failure else ""
+
+
 def failed_assertions(output: str) -> Failure | None:
     """The same assertions, whatever wrong values they are given this time."""
     lines = lines_of(output)
@@ -156,7 +164,7 @@ def _assertion_place(lines: list[str], index: int) -> str:
     line = lines[index]
     if match := re.match(_PLACED_ASSERTION, line):
         return match[1] or f"{match[2]} {' '.join(map(steady_error, lines[index + 1 : index + 2]))}"
-    if not _has_any(line, ("Assertion", "Comparison")) or not re.match(_THROWN_ASSERTION, line):
+    if not _has_any(line, ("Assertion", "Comparison", "expect(")) or not re.match(_THROWN_ASSERTION, line):
         return ""
     places: list[str] = []
     for each in lines[index : index + _TRACE_LINES]:

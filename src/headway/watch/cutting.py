@@ -6,6 +6,7 @@ from collections import deque
 from math import inf
 from typing import NamedTuple
 
+from headway.signals.signatures import cause_of_failed_tests
 from headway.signals.terminal import plain
 from headway.signals.testrunners import TestReport, read_console
 
@@ -188,5 +189,7 @@ class Cutter:
         for piece in pieces[end:]:
             self._keep(piece)
         self._begin()
-        if report := read_console("".join(pieces[:end])):
-            self._done.append(report)
+        text = "".join(pieces[:end])
+        if report := read_console(text):
+            has_failed = report.failed or report.errors or report.failing_ids
+            self._done.append(report._replace(cause=cause_of_failed_tests(text)) if has_failed else report)

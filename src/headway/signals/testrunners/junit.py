@@ -4,12 +4,16 @@ import re
 from xml.parsers import expat
 
 from headway.core.errors import InputError
+from headway.signals.signatures import cause_of_failed_tests
+from headway.signals.terminal import plain
 
 from .report import Tally, TestReport
 from .text import SCRIPT_FILE
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 100
+# Among more failures than this, progress shows in their number.
+_MOST_TRACES = 50
 
 # Runners copy control characters from a test's output, raw or as references, though XML forbids both.
 _ILLEGAL = (
@@ -52,6 +56,8 @@ def _parse(document: bytes | str) -> TestReport:
     parser = expat.ParserCreate()
     parser.StartElementHandler = reader.start
     parser.EndElementHandler = reader.end
+    parser.buffer_text = True
+    parser.CharacterDataHandler = reader.text
     parser.EntityDeclHandler = _refuse_entity
     parser.Parse(document, True)
     return reader.finish()
@@ -71,6 +77,7 @@ class _Reader(Tally):
         self._cases = 0
         self._outcomes: list[tuple[str, str]] = []  # the current case's children, each with its message
         self._failed: set[str] = set()  # leaves out tests that only had a set-up or teardown error
+        self._traces: list[list[str]] = []  # the pieces of each failure's text
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
@@ -86,7 +93,13 @@ class _Reader(Tally):
             self._outcomes.append((tag, attributes.get("message", "")))
         elif tag in ("error", "failure") and self._open[-1][0] == "testsuite":
             self.load_errors()
+        if tag in ("error", "failure"):
+            self._traces.append([])
         self._open.append((tag, attributes))
+
+    def text(self, piece: str) -> None:
+        if self._open[-1][0] in ("error", "failure") and len(self._traces) <= _MOST_TRACES:
+            self._traces[-1].append(piece)
 
     def end(self, _: str) -> None:
         tag, attributes = self._open.pop()
@@ -128,7 +141,11 @@ class _Reader(Tally):
         absent = max(0, self._declared("tests") - self._cases)
         unnamed_skips = min(absent, max(0, self._declared("skipped") - len(self.skipped)))
         self.partial |= absent > unnamed_skips or not self._cases
-        return self.report(named.passed, len(self._failed), len(named.skipped_ids) + unnamed_skips)
+        report = self.report(named.passed, len(self._failed), len(named.skipped_ids) + unnamed_skips)
+        if len(self._traces) > _MOST_TRACES:
+            return report
+        causes = {cause_of_failed_tests(plain("".join(trace))) for trace in self._traces}
+        return report._replace(cause="\n".join(sorted(causes - {""})))
 
     def _declared(self, name: str) -> int:
         value = self._root.get(name, "")

@@ -17,6 +17,7 @@ class TestReport(NamedTuple):
     skipped_ids: tuple[str, ...]  # only those seen skipped by name
     partial: bool  # not every selected test ran and was reported
     filtered: bool  # a subset was chosen by name
+    cause: str = ""  # the signature of how the tests failed, for a report that comes without its output
 
 
 TestReport.__test__ = False  # type: ignore[attr-defined]  # pytest would collect it by its name
@@ -84,6 +85,7 @@ def merge(reports: Iterable[TestReport]) -> TestReport:
         tuple(sorted(skipped)),
         not parts or any(part.partial for part in parts) or (some_unnamed and bool(failing)),
         any(part.filtered for part in parts),
+        "\n".join(sorted(part.cause for part in parts if part.cause)),
     )
 
 
