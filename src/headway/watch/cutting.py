@@ -6,9 +6,8 @@ from collections import deque
 from math import inf
 from typing import NamedTuple
 
-from headway.signals.signatures import cause_of_failed_tests
 from headway.signals.terminal import plain
-from headway.signals.testrunners import TestReport, read_console
+from headway.signals.testrunners import TestReport, causes, read_console
 
 MAX_RUN_CHARACTERS = 8_000_000
 _MAX_LINE = 100_000
@@ -192,4 +191,4 @@ class Cutter:
         text = "".join(pieces[:end])
         if report := read_console(text):
             has_failed = report.failed or report.errors or report.failing_ids
-            self._done.append(report._replace(cause=cause_of_failed_tests(text)) if has_failed else report)
+            self._done.append(report._replace(cause=causes.of_output(report.runner, text)) if has_failed else report)

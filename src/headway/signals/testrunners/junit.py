@@ -4,16 +4,14 @@ import re
 from xml.parsers import expat
 
 from headway.core.errors import InputError
-from headway.signals.signatures import cause_of_failed_tests
 from headway.signals.terminal import plain
 
+from . import causes
 from .report import Tally, TestReport
 from .text import SCRIPT_FILE
 
 MAX_BYTES = 256 * 1024 * 1024
 MAX_DEPTH = 100
-# Among more failures than this, progress shows in their number.
-_MOST_TRACES = 50
 
 # Runners copy control characters from a test's output, raw or as references, though XML forbids both.
 _ILLEGAL = (
@@ -98,7 +96,7 @@ class _Reader(Tally):
         self._open.append((tag, attributes))
 
     def text(self, piece: str) -> None:
-        if self._open[-1][0] in ("error", "failure") and len(self._traces) <= _MOST_TRACES:
+        if self._open[-1][0] in ("error", "failure") and len(self._traces) <= causes.MOST_TRACES:
             self._traces[-1].append(piece)
 
     def end(self, _: str) -> None:
@@ -142,10 +140,7 @@ class _Reader(Tally):
         unnamed_skips = min(absent, max(0, self._declared("skipped") - len(self.skipped)))
         self.partial |= absent > unnamed_skips or not self._cases
         report = self.report(named.passed, len(self._failed), len(named.skipped_ids) + unnamed_skips)
-        if len(self._traces) > _MOST_TRACES:
-            return report
-        causes = {cause_of_failed_tests(plain("".join(trace))) for trace in self._traces}
-        return report._replace(cause="\n".join(sorted(causes - {""})))
+        return report._replace(cause=causes.of_traces([plain("".join(trace)) for trace in self._traces]))
 
     def _declared(self, name: str) -> int:
         value = self._root.get(name, "")
