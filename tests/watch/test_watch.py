@@ -164,6 +164,17 @@ for edit in range(6):
     assert (got, bool(err)) == (status, bool(status))
 
 
+@pytest.mark.parametrize("source", [[], ["--junit", "r.xml"]], ids=["output", "report"])
+def test_how_a_test_failed_is_stored_only_as_a_fingerprint(start, journal, source):
+    Path("test_calc.py").write_text("def test_a(): raise ValueError('private words')\n")
+    _, out, _ = finish(start(*source, "--", "sh", "-c", f"{PYTEST} --junitxml=r.xml"))
+    assert b"private words" in out
+    with journal.reading() as db:
+        [event] = [event for event in log.events(db, the_run(journal).id) if event.tests]
+        assert event.failure != event.tests.digest
+        assert "private words" not in "".join(db.iterdump())
+
+
 def test_real_pytest_that_gets_better_is_left_alone(start, journal):
     Path("test_calc.py").write_text("".join(f"def test_{n}(): assert int(open('n').read()) > {n}\n" for n in range(5)))
     status, _, err = finish(start("--enforce", "--", "sh", "-c", f"for n in $(seq 0 5); do echo $n >n; {PYTEST}; done"))
@@ -269,7 +280,21 @@ def test_a_notifier_that_the_program_started_is_spared(start, journal):
 
 
 def test_a_timeout_ends_it_even_when_nobody_reads_its_output(start, journal):
-    process = start("--timeout", "0.3", "--", "sh", "-c", "echo $$ > pid; exec yes")
+    # However slow the machine, the time starts once the program has filled the pipe.
+    patient = """
+import select, sys, time
+from headway.cli import main
+from headway.watch import watcher
+def started(*arguments, start=watcher.Program):
+    program = start(*arguments)
+    while select.select([], [1], [], 0)[1]:
+        time.sleep(0.01)
+    return program
+watcher.Program = started
+sys.exit(main(["watch", *sys.argv[1:]]))"""
+    process = start(
+        "--timeout", "0.3", "--", "sh", "-c", "echo $$ > pid; exec yes", command=[sys.executable, "-c", patient]
+    )
     wait_for(lambda: has_ended(named_in("pid")))
     status, _, err = finish(process)
     assert (status, the_run(journal).outcome) == (124, "timeout")
@@ -447,6 +472,54 @@ sys.exit(main(["watch", "--freeze", sys.executable, "agent.py"]))"""
     wait_for(lambda: has_ended(program))
     Path("go").touch()
     assert terminal.expect("ready>").split()[-2:] == [b"status", b"5"]
+
+
+def test_ctrl_z_just_before_a_freeze_gives_the_shell_back_after_the_resume(terminal, journal):
+    Path("slow_freeze.py").write_text(
+        """
+import os, sys, time
+from headway.cli import main
+from headway.watch import posix, tree
+def freeze(program, freeze=posix.Program.freeze):
+    open("freezing", "w").close()
+    while not tree.is_stopped(int(open("pid").read())):
+        time.sleep(0.01)
+    freeze(program)
+def wait(program, seconds, wait=posix.Program.wait):
+    wait(program, seconds)
+    if os.path.exists("freezing"):
+        open("heard", "w").close()
+posix.Program.freeze, posix.Program.wait = freeze, wait
+sys.exit(main(["watch", "--freeze", sys.executable, "agent.py"]))"""
+    )
+    terminal.type(f"{shlex.quote(sys.executable)} slow_freeze.py\n")
+    terminal.expect("terminals")
+    control.pause(journal, the_run(journal).id)
+    wait_for(Path("freezing").exists)
+    terminal.type("\x1a")
+    wait_for(Path("heard").exists)
+    control.resume(journal, the_run(journal).id)
+    terminal.expect("ready>")
+    terminal.type("fg\n")
+    terminal.expect("slow_freeze.py")
+    terminal.type("one\n")
+    terminal.expect("heard ONE")
+
+
+def test_fg_does_not_thaw_a_program_that_shares_the_watchers_job(terminal, journal):
+    terminal.type(f"{shlex.join(WATCH)} --freeze {shlex.quote(sys.executable)} agent.py < /dev/null\n")
+    terminal.expect("terminals")
+    control.pause(journal, the_run(journal).id)
+    terminal.expect("to go on")
+    terminal.type("\x1a")
+    terminal.expect("ready>")
+    terminal.type("bg; echo continued $?; fg\n")
+    terminal.expect("continued 0")
+    wait_for(lambda: is_stopped(Path("pid").read_text()))
+    control.resume(journal, the_run(journal).id)
+    terminal.expect("resumed")
+    terminal.type("one\n")
+    terminal.expect("heard ONE")
 
 
 def test_the_windows_path_ends_the_tree_by_its_id(tmp_path, monkeypatch):

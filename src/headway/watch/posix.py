@@ -20,7 +20,7 @@ class Program:
     def __init__(self, command: Sequence[str], listen: Listener, spared: Callable[[], set[int]]) -> None:
         self.status: int | None = None  # negative for a signal
         self.interrupted_by = 0  # a signal that came while it was frozen
-        self._is_frozen = self._was_ended = False
+        self._is_frozen = self._was_ended = self._was_continued = False
         is_interactive = os.isatty(0) and os.path.sameopenfile(0, 1) and terminal.is_in_foreground()
         # Otherwise, on a terminal, it stays in our job, where it can prompt and where Ctrl-C and Ctrl-Z reach it.
         self._own_group = is_interactive or terminal.foreground_group() is None
@@ -54,12 +54,16 @@ class Program:
         self._relays = [Relay(source, target, listen) for target, source in self._sources.items()]
         self._terminals = {target: source for target, source in self._sources.items() if os.isatty(source)}
         self._handlers[signal.SIGWINCH] = signal.signal(signal.SIGWINCH, self._resize)
+        self._handlers[signal.SIGCONT] = signal.signal(signal.SIGCONT, self._note_continued)
         for number in self._early:
             self._pass_on(number)
 
     def wait(self, seconds: float) -> None:
         """Return after this long, or as soon as the program has ended or been suspended."""
         self._take_keyboard()  # we may have been brought back to the foreground
+        was_continued, self._was_continued = self._was_continued, False
+        if was_continued and self._is_frozen:
+            self._tree.freeze()  # `fg` and `bg` wake a program that shares our job
         if self.status is not None or not select.select([self._line], [], [], seconds)[0]:
             return
         word, number = self._hear()
@@ -67,12 +71,8 @@ class Program:
             self.status = number
         elif word != keeper.STOPPED:  # the keeper has been killed
             self.end()
-        # News of a freeze can come after the thaw, and is no Ctrl-Z.
-        elif self._keyboard and not self._is_frozen and not self._was_ended and is_stopped(self._pid):
-            self._keyboard.give_back()
-            os.killpg(0, signal.SIGTSTP)  # returns when the person's shell continues us
-            self._take_keyboard()
-            self._signal(signal.SIGCONT)
+        else:
+            self._follow_ctrl_z()
 
     def freeze(self) -> None:
         self._is_frozen = True
@@ -84,6 +84,7 @@ class Program:
         self._is_frozen = False
         self._take_keyboard()
         self._tree.thaw()
+        self._follow_ctrl_z()  # one that came just before the freeze
 
     def end(self) -> None:
         self._was_ended = True
@@ -114,6 +115,17 @@ class Program:
             said += byte
         word, _, number = said.decode().partition(" ")
         return word, int(number or 0)
+
+    def _follow_ctrl_z(self) -> None:
+        # News of a freeze can come after the thaw, and is no Ctrl-Z.
+        if self._keyboard and not self._is_frozen and not self._was_ended and is_stopped(self._pid):
+            self._keyboard.give_back()
+            os.killpg(0, signal.SIGTSTP)  # returns when the person's shell continues us
+            self._take_keyboard()
+            self._signal(signal.SIGCONT)
+
+    def _note_continued(self, *_: object) -> None:
+        self._was_continued = True
 
     def _take_keyboard(self) -> None:
         if self._keyboard and not self._is_frozen and self.status is None:

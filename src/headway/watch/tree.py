@@ -32,7 +32,7 @@ class Tree:
 
     def freeze(self) -> None:
         """Parents first, and again until none is new, since a process may fork as it is being stopped."""
-        met = set(self._held)
+        met: set[int] = set()
         for _ in range(_MOST_SWEEPS):
             new = [each for each in self._members() if each.pid not in met]
             if not new:
@@ -40,7 +40,7 @@ class Tree:
             met.update(each.pid for each in new)
             running = [each.pid for each in new if each.state != "T"]  # one that another stopped must stay so
             _send(running, signal.SIGSTOP)
-            self._held += running
+            self._held = list(dict.fromkeys(self._held + running))
 
     def thaw(self) -> None:
         """Children first, so that no shell wakes to find its job stopped."""
