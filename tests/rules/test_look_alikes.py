@@ -88,7 +88,7 @@ def test_one_message_mended_in_place_after_place(plain, tool):
 @pytest.mark.parametrize("tool", DIAGNOSTICS)
 def test_one_error_that_the_edits_only_move(plain, tool):
     def step(n):
-        plain.edit("part")
+        plain.edit("part", new=f"a = {n}\nb = 2\nc = 3\nd = 4")
         plain.sh("make", DIAGNOSTICS[tool].format(file="part", line=10 + 3 * n), 2)
 
     assert plain.until_paused(step) == 9

@@ -60,10 +60,14 @@ class Event(NamedTuple):
     doubt: str = ""  # the words of a call that ended well but spoke of failure
     transient: bool = False  # the failure is the network's or a rate limit's
     denied: bool = False  # Headway refused the call
+    line: int = 0  # of a compiler's first error
+    code: str = ""  # that error's column, and the source that it quotes
+    navigates: bool = False  # it took a step from wherever the agent was, as a scroll does
     changes: bool = False  # it altered code, data or the environment
     undoes: bool = False  # it reverted an earlier change
     target: str = ""  # the file or package that it read or changed
-    span: tuple[int, ...] = ()  # first and last line read
+    span: tuple[int, ...] = ()  # first and last line read, or of a file that was written whole
+    shift: tuple[int, ...] = ()  # the most lines, up and down, by which an edit can have moved an error
     before: str = ""  # the text that an edit replaced
     after: str = ""  # the text that it put there
     rev: str = ""  # the caller's own name for the state of the code

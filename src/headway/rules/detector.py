@@ -20,7 +20,7 @@ from headway.rules.tests_removed import TestsRemoved
 from headway.rules.work import Work
 
 # Raise this when a rule's attributes change: older snapshots are then rebuilt from the events.
-STATE_VERSION = 3
+STATE_VERSION = 4
 
 # Where two rules see one loop, the earlier one explains it.
 _RULES: tuple[type[Rule], ...] = (
@@ -36,6 +36,8 @@ _RULES: tuple[type[Rule], ...] = (
     ContextRunaway,
 )
 _STRETCHES = 64
+# A scroll or a `cd ..` answers alike whether or not it got anywhere, so it takes this many times more to show a loop.
+_NAVIGATING = 5
 
 
 class Detector:
@@ -73,7 +75,7 @@ class Detector:
         findings, is_spent = [], False
         for rule in self._rules:
             sighting = rule.observe(event, self.work)
-            if sighting is None or (action := self._earned(rule.name, sighting)) == OFF:
+            if sighting is None or (action := self._earned(rule.name, sighting, event)) == OFF:
                 continue
             # A stretch with a gap can never be proven. If the loop is real, a new one will be.
             is_spent |= action == PAUSE and sighting.evidence[0] < self._gap
@@ -115,11 +117,12 @@ class Detector:
 
         return any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in self._policy.exempt_tools)
 
-    def _earned(self, rule: str, sighting: Sighting) -> str:
+    def _earned(self, rule: str, sighting: Sighting, event: Event) -> str:
         settings = self._policy.rules[rule]
-        if settings.pause_after and sighting.length >= settings.pause_after * sighting.pause_patience:
+        length = sighting.length / _NAVIGATING if event.navigates else sighting.length
+        if settings.pause_after and length >= settings.pause_after * sighting.pause_patience:
             return PAUSE
-        return NUDGE if sighting.length >= settings.nudge_after * sighting.nudge_patience else OFF
+        return NUDGE if length >= settings.nudge_after * sighting.nudge_patience else OFF
 
     def _finding(self, rule: str, action: str, sighting: Sighting, event: Event) -> Finding | None:
         is_proven = sighting.certain and sighting.evidence[0] >= self._gap

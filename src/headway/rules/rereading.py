@@ -32,7 +32,7 @@ class Rereading(Rule):
         is_new_input = event.type == INPUT and work.is_news
         if work.changed or work.waited or work.moved or self._was_compacted(event) or is_new_input:
             self.spans, self.results, self.credit = {}, {}, 0
-        if event.type != TOOL or event.transient:
+        if event.type != TOOL or event.transient or event.navigates:
             return None
         is_exact = self.results.get(event.call) == event.result
         # The same look shows something new, as a screen does after a scroll, which itself always answers alike.

@@ -1,6 +1,9 @@
 """What all rules need to know about the work so far: what has changed, what is new, and what counts as progress."""
 
+from typing import Any
+
 from headway.core.events import BOOKKEEPING, INPUT, MAX_TEST_IDS, MODEL, RUN, TESTS, TOOL, WAIT, Event, Tests
+from headway.rules import places
 from headway.rules.memory import remember
 
 _RECENT = 128
@@ -24,8 +27,9 @@ class Work:
 
         self.last_at = 0.0
         self.last_step_at = 0.0
-        self.last_call = ""  # waits aside
-        self.last_action = ["", ""]  # type and kind of the last tool call or test report
+        self.last_call = ""  # waits and bookkeeping aside
+        self.last_note = ""  # the last tool call, if it was bookkeeping
+        self.last_action = ["", ""]  # type and kind of the last tool call or test report, bookkeeping aside
         self.lone_tests = ""  # its type, if it had test results that were no echo
         self.turns = 0  # tool calls so far; those made side by side count once
         self.turn = 0
@@ -38,6 +42,9 @@ class Work:
         self.unrevised_edit = 0  # seq of an edit since which nothing was run and no revision was given
         self.seen: dict[str, int] = {}
 
+        self.errors: dict[str, dict[str, Any]] = {}  # compiler's failure -> where it was last seen
+        self.lengths: dict[str, int] = {}  # file -> lines, if it was last written whole
+
         self.old_failures: dict[str, int] = {}  # those seen before the first change
         self.first_edits: dict[str, int] = {}  # file -> seq
         self.failed_at = 0  # seq of the last failed check
@@ -49,13 +56,20 @@ class Work:
         self.records: dict[str, list[int]] = {}  # scope -> the most that passed, and the fewest that failed
 
     def in_context(self, event: Event) -> Event:
-        """A call's kind can depend on the calls before it."""
-        if event.type != TOOL or not event.call or event.call != self.last_call:
+        """A call's kind, and which failure it has, can depend on the calls before it. Ask once for each event."""
+        if event.changes:
+            places.note_edit(self.errors, self.lengths, event)
+        if event.failure and event.line:
+            event = event._replace(failure=places.placed_failure(self.errors, event))
+        if event.type != TOOL or not event.call:
             return event
-        if self.last_action[1] == WAIT and not event.changes:
+        is_again = event.call == self.last_note
+        self.last_note = event.call if event.kind == BOOKKEEPING else ""
+        if event.kind == BOOKKEEPING:
+            return event._replace(kind=RUN) if is_again else event  # a note that is only written again keeps no books
+        if event.call == self.last_call and self.last_action[1] == WAIT and not event.changes:
             return event._replace(kind=WAIT)  # look, sleep, look again: a poll, even if it fails until the job is done
-        # A note that is only written again keeps no books.
-        return event._replace(kind=RUN) if event.kind == BOOKKEEPING else event
+        return event
 
     def observe(self, event: Event) -> None:
         is_call = event.type == TOOL and event.kind not in (WAIT, BOOKKEEPING)
@@ -78,13 +92,16 @@ class Work:
         self.waited = self._has_waited(event)
         self.last_step_at = event.at
         self.is_echo = event.tests is not None and self.lone_tests not in ("", event.type) and not event.changes
-        if event.type in (TOOL, TESTS):
+        # A `cd` or a note between a wait and the next look does not part them.
+        is_aside = event.kind == BOOKKEEPING and not event.changes
+        if event.type in (TOOL, TESTS) and not is_aside:
             self.last_action = [event.type, event.kind]
             self.lone_tests = event.type if event.tests is not None and not self.is_echo else ""
         if event.type == TOOL:
+            self.failures_in_a_row = self.failures_in_a_row + 1 if event.failure else 0
+        if event.type == TOOL and not is_aside:
             self.last_at = event.at
             self.last_call = self.last_call if event.kind == WAIT else event.call
-            self.failures_in_a_row = self.failures_in_a_row + 1 if event.failure else 0
         elif self.last_at:
             self.last_at += event.seconds  # time that the model took is not time spent waiting
         self.eased = False

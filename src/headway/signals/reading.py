@@ -9,7 +9,9 @@ from headway.core.fingerprints import Fingerprinter
 from headway.core.text import preview
 from headway.signals.failures import find_failure, is_unnamed_absence
 from headway.signals.intent import Intent
+from headway.signals.navigation import is_step
 from headway.signals.normalise import ends, steady, without_ids
+from headway.signals.shifts import lines_written, shift
 from headway.signals.signatures import Failure
 from headway.signals.terminal import plain
 from headway.signals.testresults import summarise
@@ -57,6 +59,9 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
             essence += str(output.count("\n"))
     # An edit with no arguments keeps what it does to itself, so two of them are never known to be the same.
     is_opaque = not call.arguments and intent.kind == EDIT
+    # A command that edits and then runs something has made its edit, however the run ends.
+    changes = intent.changes and (failure is None or (intent.kind == RUN and not intent.network))
+    span = _lines_read(intent, output) if is_file_text and not failure else ()
     event = Event(
         TOOL,
         tool=preview(call.name, _NAME_LENGTH),
@@ -67,11 +72,14 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
         masked=failure is not None and (result.exit_code == 0 or result.is_error is False) and not result.exit_code,
         doubt=fingerprint(doubt.signature) if doubt and not doubt.transient else "",
         transient=failure is not None and failure.transient,
-        # A command that edits and then runs something has made its edit, however the run ends.
-        changes=intent.changes and (failure is None or (intent.kind == RUN and not intent.network)),
+        line=failure.line_number if failure else 0,
+        code=fingerprint(failure.code) if failure and failure.code else "",
+        navigates=not (failure or result.exit_code) and is_step(call, intent),
+        changes=changes,
         undoes=intent.undoes and failure is None,
         target=fingerprint(intent.target.removeprefix("./")) if intent.target else "",
-        span=_lines_read(intent, output) if is_file_text and not failure else (),
+        span=lines_written(call, intent) if changes else span,
+        shift=shift(call, intent) if changes else (),
         before=fingerprint(intent.before) if intent.before else "",
         after=fingerprint(intent.after) if intent.before or intent.after else "",
         tests=tests,

@@ -1,6 +1,7 @@
 """Finds, in a program's output, the words that tell this failure from another."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from headway.signals.normalise import ends, steady, steady_error, without_ids
@@ -22,6 +23,10 @@ _DIAGNOSTIC = (
     r"|\W \[ERROR\] "
 )
 _POSITION = r" *(?:at |--> )?(\S+?\.[A-Za-z]\w*)(?::\d+[: ]|:\d+$|\(\d+[,)])"
+_LINE_AND_COLUMN = r"(?:\.[A-Za-z]\w*(?::\[?|\()|^ *(?=\d+:\d+ ))(\d{1,9})\b(?:[:,](\d+))?"
+_QUOTED_SOURCE = r" *(\d+) [ |│]*(.*)"
+# A linter's complaint, which need not have the word "error" in it.
+_LINT = r"\S+\.[A-Za-z]\w*:\d+:(?:\d+:)? "
 # The line above a group of errors: gcc and ld name the function, without its parameters here, and ESLint the file.
 _HEADING = r"(?:\S+: ){1,2}(?:[Ii]n [a-z ]*(?:function|structor) [^(]+|At (?:top level|global scope))|\S+\.\w+$"
 _ERROR_HINTS = (
@@ -81,6 +86,9 @@ class Failure(NamedTuple):
     signature: str  # equal for the same failure
     transient: bool = False
     certain: bool = True  # False when the call succeeded by every formal sign, but its words say otherwise
+    # Where a compiler's first error is. Edits move it, so these are no part of the signature.
+    line_number: int = 0
+    code: str = ""  # the column, and the source if that is quoted
 
 
 def stated_failure(lines: list[str]) -> Failure:
@@ -123,7 +131,12 @@ def _quoted_by_ctest(lines: list[str]) -> list[str]:
 def _last_words(lines: list[str]) -> Failure:
     """Output of no known form. Its very last lines are often a summary that fits any fault, so more are taken."""
     words = [line for line in lines if not line.lstrip().startswith(("hint:", "note:"))][-_LAST_WORDS:] or lines[-1:]
-    return failure_of(words[-1], "\n".join(map(steady_error, words[:-1])))
+    context = "\n".join(map(steady_error, words[:-1]))
+    if not any(re.match(_LINT, line) for line in words):
+        return failure_of(words[-1], context)
+    # The end of a long list of like complaints stays the same while the list shrinks.
+    complaints = [index for index, line in enumerate(lines) if re.match(_LINT, line)]
+    return _located(failure_of(words[-1], f"{context}\n{len(complaints)}"), lines, complaints)
 
 
 def cause_of_failed_tests(output: str) -> str:
@@ -243,11 +256,12 @@ def _statement(lines: list[str], index: int) -> str:
 
 def _diagnostics(lines: list[str]) -> Failure | None:
     """Compilers and shells. One error fewer is another failure, so all of them make the signature."""
-    found, places, heading = [], set(), ""
+    found, indexes, places, heading = [], [], set(), ""
     for index, line in enumerate(lines):
         if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip()):
             below = lines[index + 1 : index + 8]
             found.append(line.strip() + _detail(line, below))
+            indexes.append(index)
             places.add(steady_error(_place(line, heading, below)))
         elif match := re.match(_HEADING, line):
             heading = match[0]
@@ -257,7 +271,24 @@ def _diagnostics(lines: list[str]) -> Failure | None:
         signature = failure_of(found[0]).signature
     else:
         signature = "\n".join(sorted(map(steady_error, found[:100]))) + f"\n{len(found)}"
-    return Failure(found[0], "\n".join((signature, *sorted(places - {""}))))
+    return _located(Failure(found[0], "\n".join((signature, *sorted(places - {""})))), lines, indexes)
+
+
+def _located(failure: Failure, lines: list[str], errors: list[int]) -> Failure:
+    """The failure with the position of the first error that has one. `errors` are indexes of `lines`."""
+    for index in errors:
+        line, *below = lines[index : index + 5]
+        position = re.search(_LINE_AND_COLUMN, line)
+        if not position and below and below[0].startswith(" ") and not below[0].lstrip().startswith("at "):
+            position = re.search(_LINE_AND_COLUMN, below[0])
+        if position:
+            # Source is quoted after its line number, or else above a caret.
+            numbered = (re.match(_QUOTED_SOURCE, each) for each in below)
+            source = [match[2] for match in numbered if match and match[1] == position[1]]
+            source += [each for each, under in pairwise(below) if under.lstrip().startswith("^")]
+            code = f"{position[2] or ''} {source[0] if source else ''}".strip()
+            return failure._replace(line_number=int(position[1]), code=code)
+    return failure
 
 
 def _place(line: str, heading: str, below: list[str]) -> str:

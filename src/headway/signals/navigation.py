@@ -1,0 +1,29 @@
+"""Knows the calls that take a step from wherever the agent is: the same call, made again, leads somewhere else."""
+
+import re
+from functools import lru_cache
+
+from headway.core.calls import ToolCall
+from headway.core.events import BOOKKEEPING
+from headway.signals.intent import Intent
+
+_NAMES = (
+    r"\b(?:scroll|swipe|(?:next|prev|previous) page|page (?:up|down)|(?:go|navigate|browser) (?:back|forward|up)"
+    r"|(?:press|send) keys?|key ?press)\b|^(?:key|press|back|forward)$"
+)
+_COMMANDS = ("scroll_", "xdotool key ", "adb shell input swipe ", "adb shell input keyevent ")
+
+
+def is_step(call: ToolCall, intent: Intent) -> bool:
+    if intent.kind == BOOKKEEPING:
+        return intent.target == "popd" or (intent.target.startswith("..") and not intent.target.strip("./\\"))
+    if intent.command:
+        return intent.command.startswith(_COMMANDS)
+    action = call.arguments.get("action")  # one tool may have several jobs
+    return _names_a_step(call.name) or (isinstance(action, str) and _names_a_step(action[:40]))
+
+
+@lru_cache(maxsize=512)
+def _names_a_step(name: str) -> bool:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.rpartition("__")[2][:200])
+    return bool(re.search(_NAMES, " ".join(words).lower()))
