@@ -35,14 +35,18 @@ controls: $(READY)
 test-browser: $(READY)
 	$(BIN)/pytest --quiet tests_browser
 
+NODE := tests_hosts/.node/bin/node
 AGENTS := tests_hosts/node_modules/ready
+
+$(NODE):
+	scripts/install_node.sh "$(CURDIR)/tests_hosts/.node"
 
 $(AGENTS): tests_hosts/package.json
 	npm install --prefix tests_hosts --ignore-scripts --no-package-lock --no-audit --no-fund --loglevel error
 	touch $@
 
 # The real agent CLIs, in a network namespace that has nothing but loopback. Linux only.
-test-hosts: $(READY) $(AGENTS)
+test-hosts: $(READY) $(NODE) $(AGENTS)
 	unshare --net $$([ $$(id -u) = 0 ] || echo --map-root-user) \
 		$(BIN)/pytest --quiet --numprocesses 2 --override-ini pythonpath=tests_hosts tests_hosts
 

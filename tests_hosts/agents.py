@@ -13,6 +13,7 @@ from mock_model import SUBTASK
 from headway.journal import Journal, log, runs
 
 MODULES = Path(__file__).parent / "node_modules"
+NODE = Path(__file__).parent / ".node" / "bin"
 KEY = "made-up-key"
 # Only a hung CLI takes this long, however busy the machine is.
 PATIENCE = 240
@@ -28,8 +29,7 @@ class Agent:
         self.home, self.project, self.model = root / "home", root / "shop", model
         for folder in (self.home, self.project, root / "tmp"):
             folder.mkdir()
-        node = next(MODULES.glob("node-linux-*/bin"))
-        path = f"{Path(sys.executable).parent}:{node}:/usr/bin:/bin"
+        path = f"{Path(sys.executable).parent}:{NODE}:/usr/bin:/bin"
         self.env = {"HOME": str(self.home), "TMPDIR": str(root / "tmp"), "PATH": path, "SHELL": "/bin/bash"}
         self.env |= {"LANG": "C.UTF-8", "PYTHONDONTWRITEBYTECODE": "1"}
         write(self.home / ".profile", f"export PATH={path}\n")  # a login shell resets it

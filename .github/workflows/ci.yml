@@ -32,6 +32,9 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
       - run: scripts/install_system_packages.sh
       - name: Allow the agent CLIs a network namespace
         if: contains(matrix.targets, 'test-hosts')
