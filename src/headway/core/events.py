@@ -62,6 +62,7 @@ class Event(NamedTuple):
     denied: bool = False  # Headway refused the call
     line: int = 0  # of a compiler's first error
     code: str = ""  # that error's column, and the source that it quotes
+    stops: tuple[str, ...] = ()  # "test:statement" for failing tests whose trace shows where they stopped
     navigates: bool = False  # it took a step from wherever the agent was, as a scroll does
     changes: bool = False  # it altered code, data or the environment
     undoes: bool = False  # it reverted an earlier change

@@ -1,15 +1,17 @@
-"""Tells a compiler's message at the next place in a file from an error that edits have only moved.
+"""Tells a failure that has got to another place from one that has not, where both have the same signature.
 
-A signature has no line number, so both have the same one. What the edits in between did to the file decides.
+For a compiler's message, what the edits in between did to the file decides. For a test, the statement that it stops at.
 """
 
 from typing import Any
 
 from headway.core.events import Event
+from headway.core.fingerprints import checksum
 from headway.rules.memory import remember
 
 _ERRORS = 16
 _FILES = 32
+_TESTS = 100
 
 
 def note_edit(errors: dict[str, dict[str, Any]], lengths: dict[str, int], event: Event) -> None:
@@ -35,6 +37,20 @@ def placed_failure(errors: dict[str, dict[str, Any]], event: Event) -> str:
     reach = {"first": event.line, "last": event.line, "edited": False, "measured": True}
     remember(errors, event.failure, seen | reach, _ERRORS)
     return f"{event.failure}:{place}"
+
+
+def advanced_failure(first_stops: dict[str, str], event: Event) -> str:
+    """The failure's fingerprint, with each test that no longer stops where it first did.
+
+    The others add nothing, so that a subset or an output that was cut still shows the same failure.
+    """
+    moved = []
+    for stop in event.stops:
+        test = stop.partition(":")[0]
+        remember(first_stops, test, first_stops.get(test, stop), _TESTS)
+        if stop != first_stops[test]:
+            moved.append(stop)
+    return f"{event.failure}:{checksum(' '.join(sorted(moved)))}" if moved else event.failure
 
 
 def _is_elsewhere(error: dict[str, Any], event: Event) -> bool:

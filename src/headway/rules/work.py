@@ -43,6 +43,7 @@ class Work:
         self.seen: dict[str, int] = {}
 
         self.errors: dict[str, dict[str, Any]] = {}  # compiler's failure -> where it was last seen
+        self.first_stops: dict[str, str] = {}  # failing test -> where it was first seen to stop
         self.lengths: dict[str, int] = {}  # file -> lines, if it was last written whole
 
         self.old_failures: dict[str, int] = {}  # those seen before the first change
@@ -61,6 +62,8 @@ class Work:
             places.note_edit(self.errors, self.lengths, event)
         if event.failure and event.line:
             event = event._replace(failure=places.placed_failure(self.errors, event))
+        if event.failure and event.stops:
+            event = event._replace(failure=places.advanced_failure(self.first_stops, event))
         if event.type != TOOL or not event.call:
             return event
         is_again = event.call == self.last_note

@@ -5,7 +5,7 @@ import re
 from headway.core.calls import ToolResult
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN
 from headway.signals.intent import Intent
-from headway.signals.normalise import steady_error
+from headway.signals.normalise import steady_error, without_chance
 from headway.signals.signatures import (
     LINE_LENGTH,
     Failure,
@@ -89,8 +89,11 @@ def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: 
         failure = _tool_failure(intent, result, output)
     else:
         return None
-    if failure is None or tests_failed:
-        return failure
+    if failure is None:
+        return None
+    if tests_failed:
+        is_assertion = failure.signature.startswith("assertion")
+        return failure if is_assertion else failure._replace(signature=without_chance(failure.signature))
     # A download's last error is often only the consequence of the network's.
     said = f"{failure.line}\n{output[-2_000:]}" if intent.network and intent.command else failure.line
     return failure._replace(transient=_is_transient(intent, said))

@@ -61,6 +61,11 @@ _IDS = (
 )
 _POSITIONS = r"(?<=line )\d+|(?<=[A-Za-z]):\d+(?::\d+)?(?=[:) ]|$)|(?<=[a-z])\(\d+,\d+\)|(?<=:\[)\d+,\d+"
 _POSITIONS += r"|^\s*\d+(?::\d+ | +\|)|(?<=\+)0x[0-9a-f]+"
+# Small whole numbers stay: "unknown opcode 7" after "unknown opcode 6" is progress.
+_BY_CHANCE = (
+    r"\d+\.\d{3,}|\d{5,}|\bdatetime\([\d, ]+|\btmp\w{8}\b|\bpytest-\d+"
+    r"|\b(?=[0-9a-f]{0,7}\d)(?=\d{0,7}[a-f])[0-9a-f]{8,}\b"
+)
 
 
 def ends(output: str) -> str:
@@ -94,6 +99,13 @@ def without_ids(text: str) -> str:
         if hint in text:
             text = re.sub(pattern, "#", text)
     return text
+
+
+def without_chance(message: str) -> str:
+    """For failed tests only. A message that is new at every run would look like progress for ever."""
+    message = re.sub(_BY_CHANCE, "#", message)
+    # Python prints a set in another order in each process.
+    return re.sub(r"(?<=\{)[^{}]+(?=\})", lambda items: ", ".join(sorted(items[0].split(", "))), message)
 
 
 def _without_labelled_numbers(line: str) -> str:

@@ -74,6 +74,7 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
         transient=failure is not None and failure.transient,
         line=failure.line_number if failure else 0,
         code=fingerprint(failure.code) if failure and failure.code else "",
+        stops=_stops(report, shown, fingerprint) if report and failure else (),
         navigates=not (failure or result.exit_code) and is_step(call, intent),
         changes=changes,
         undoes=intent.undoes and failure is None,
@@ -127,6 +128,13 @@ def _subject(call: ToolCall, intent: Intent) -> str:
         return intent.selection
     asked = {name: value for name, value in call.arguments.items() if name != "headers"}
     return _canonical(call._replace(arguments=asked), intent)
+
+
+def _stops(report: TestReport, output: str, fingerprint: Fingerprinter) -> tuple[str, ...]:
+    from headway.signals.testrunners.causes import stopping_places
+
+    places = stopping_places(report.runner, output)
+    return tuple(f"{fingerprint(test)}:{fingerprint(statement)}" for test, statement in places.items())
 
 
 def _says_not_yet(intent: Intent, output: str) -> bool:

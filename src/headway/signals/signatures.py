@@ -207,7 +207,8 @@ def _exception(lines: list[str], since: int = 0, indented: bool = True) -> Failu
         if not indented and line.startswith("    "):
             continue
         if line.startswith("E "):
-            if not line.startswith("E   ") or (index and lines[index - 1].startswith("E ")):
+            # pytest puts an empty line between an assertion and its explanation.
+            if not line.startswith("E   ") or (index and lines[index - 1][:2] in ("E ", "E")):
                 continue
             message = _exception_in_block(lines, index) or line[1:].strip()  # the first line of a pytest failure
         elif _has_any(line, _ERROR_HINTS) and (match := re.match(_EXCEPTION, line.strip())):
@@ -246,11 +247,15 @@ def _exception_in_block(lines: list[str], index: int) -> str:
 
 
 def _statement(lines: list[str], index: int) -> str:
-    for back in range(index - 1, max(index - 6, -1), -1):
+    """Its first line. pytest quotes all of a statement, which can be long."""
+    reach = _TRACE_LINES if lines[index].startswith("E ") else 6
+    for back in range(index - 1, max(index - reach, -1), -1):
         if lines[back].startswith(">  "):
             return lines[back][1:].strip()
         if back + 1 < index and (lines[back].startswith('  File "') or re.match(r"\S+\.py:\d+: in ", lines[back])):
             return lines[back + 1].strip()
+        if index - back > 4 and not lines[back].startswith("    "):
+            break
     return ""
 
 

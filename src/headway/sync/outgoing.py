@@ -13,7 +13,8 @@ Item = dict[str, Any]
 _EVENT = frozenset(
     (
         *("type", "step", "at", "seconds", "turn", "key", "version", "gap", "tool", "kind", "model", "actor"),
-        *("call", "result", "failure", "doubt", "target", "before", "after", "rev", "prompt", "code"),  # fingerprints
+        *("call", "result", "failure", "doubt", "target", "before", "after", "rev", "prompt"),  # fingerprints
+        *("code", "stops"),  # fingerprints too
         *("masked", "transient", "denied", "changes", "undoes", "navigates", "acted", "failed_runs"),
         *("span", "shift", "line"),
         *("input_tokens", "output_tokens", "cost", "estimated", "amends"),

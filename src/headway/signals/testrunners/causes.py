@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from headway.signals.normalise import steady_error
+from headway.signals.normalise import steady_error, without_chance
 from headway.signals.signatures import LINE_LENGTH, cause_of_failed_tests
 
 # Among more failures than this, progress shows in their number.
@@ -11,11 +11,9 @@ MOST_TRACES = 50
 
 _CHAINED = r"\n(?:During handling of the above exception|The above exception was the direct cause).*\n"
 _PYTEST_ERROR = "E   "
-_UNITTEST_TRACE = r"(?m)^={70}\n(?:FAIL|ERROR): (?:.*\n){1,2}?-{70}\n((?s:.)*?)(?=^={70}$|^-{70}$|^Std(?:out|err):$|\Z)"
-# Small whole numbers stay: "unknown opcode 7" after "unknown opcode 6" is progress.
-_BY_CHANCE = (
-    r"\d+\.\d{3,}|\d{5,}|\bdatetime\([\d, ]+|\btmp\w{8}\b|\bpytest-\d+"
-    r"|\b(?=[0-9a-f]{0,7}\d)(?=\d{0,7}[a-f])[0-9a-f]{8,}\b"
+_UNITTEST_TRACE = (
+    r"(?m)^={70}\n(?:FAIL|ERROR): (.*)\n(?:.*\n)??-{70}\n"
+    r"((?s:.)*?)(?=^={70}$|^-{70}$|^Std(?:out|err):$|\Z)"
 )
 
 
@@ -30,28 +28,41 @@ def of_output(runner: str, output: str) -> str:
     """The output of one run, and whatever was printed before it."""
     if runner == "pytest":
         # pytest-sugar has no section of failures.
-        return of_traces(_pytest_traces(output) or [output] * (f"\n{_PYTEST_ERROR}" in output))
+        return of_traces([trace for _, trace in _pytest_traces(output)] or [output] * (f"\n{_PYTEST_ERROR}" in output))
     if runner == "unittest":
-        return of_traces(re.findall(_UNITTEST_TRACE, output) or [output])
+        return of_traces([trace for _, trace in re.findall(_UNITTEST_TRACE, output)] or [output])
     return _signature(output)
 
 
-def _pytest_traces(output: str) -> list[str]:
-    """Without what the tests printed."""
-    traces: list[list[str]] = []
+def stopping_places(runner: str, output: str) -> dict[str, str]:
+    """For each failing test whose trace is in the output, the statement of its own at which it stopped."""
+    found: dict[str, list[str]] = {}
+    if runner == "pytest":
+        for test, trace in _pytest_traces(output)[:MOST_TRACES]:
+            if test and not test.startswith("ERROR "):
+                found.setdefault(test, _statements(trace.split("\n")))
+    elif runner == "unittest":
+        for test, trace in re.findall(_UNITTEST_TRACE, output)[:MOST_TRACES]:
+            found.setdefault(test, re.findall(r'(?m)^  File ".*, in test\w*\n +(.+)', trace))
+    return {test: statements[0] for test, statements in found.items() if statements}
+
+
+def _pytest_traces(output: str) -> list[tuple[str, str]]:
+    """Each heading and its trace, without what the test printed."""
+    traces: list[tuple[str, list[str]]] = []
     in_section = in_trace = False
     for line in output.split("\n"):
         if line.startswith("=") and re.fullmatch(r"=+ .+ =+", line):
             in_section = in_trace = line.strip("= ") in ("FAILURES", "ERRORS")
-            traces += [[]] * in_section  # --tb=line has no headings
+            traces += [("", [])] * in_section  # --tb=line has no headings
         elif in_section and line.startswith("_") and re.fullmatch(r"_+ (?!_ ).+ _+", line):
             in_trace = True
-            traces.append([])
+            traces.append((line.strip("_ "), []))
         elif line.startswith("-") and re.match(r"-+ Captured ", line):
             in_trace = False
         elif in_trace:
-            traces[-1].append(line)
-    return ["\n".join(trace) for trace in traces if trace]
+            traces[-1][1].append(line)
+    return [(heading, "\n".join(trace)) for heading, trace in traces if trace]
 
 
 def _cause(trace: str) -> str:
@@ -69,7 +80,7 @@ def _cause(trace: str) -> str:
         return f"{statements[0]}\n{statements[-1]}"  # the last may be in a helper that several checks share
     # With --tb=line or --tb=no there are only values, of which the expected one usually comes last.
     expected = re.search(r" (?:[=!<>]=|[<>]) .*", lines[at])
-    return f"assertion {_without_chance(steady_error(expected[0])) if expected else ''}"
+    return f"assertion {without_chance(steady_error(expected[0])) if expected else ''}"
 
 
 def _statements(lines: list[str]) -> list[str]:
@@ -80,7 +91,7 @@ def _statements(lines: list[str]) -> list[str]:
             statement = line[1:].strip()
             # A test may make the same check at several places, whose line numbers a debug print would move.
             earlier = 0 if statements else sum(each.strip() == statement for each in lines[:index])
-            statements.append(f"{statement} ({earlier})")
+            statements.append(f"{statement} ({earlier})" if earlier else statement)
         elif index and re.match(r"\S+\.py:\d+: in ", lines[index - 1]):
             statements.append(line.strip())
     return statements
@@ -88,11 +99,4 @@ def _statements(lines: list[str]) -> list[str]:
 
 def _signature(text: str) -> str:
     signature = cause_of_failed_tests(text)
-    return signature if signature.startswith("assertion") else _without_chance(signature)
-
-
-def _without_chance(message: str) -> str:
-    """A message that is new at every run would look like progress for ever."""
-    message = re.sub(_BY_CHANCE, "#", message)
-    # Python prints a set in another order in each process.
-    return re.sub(r"(?<=\{)[^{}]+(?=\})", lambda items: ", ".join(sorted(items[0].split(", "))), message)
+    return signature if signature.startswith("assertion") else without_chance(signature)
