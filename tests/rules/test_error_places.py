@@ -89,12 +89,28 @@ def test_an_error_just_as_far_on_as_the_edit_has_moved_it(plain, edit):
     [
         lambda agent, n: agent.sh(f"sed -i '1i import m{n}' app"),
         lambda agent, n: agent.sh(f"sed -i -e 's/a/b/' -e '1i import m{n}' app"),
+        lambda agent, n: agent.sh(f"sed -i 's/a/b/; 1i import m{n}' app"),
+        lambda agent, n: agent.call("add_import", "ok", path="app", text=f"import m{n}"),
         lambda agent, n: agent.call("insert_text", "ok", path="app", text=f"import m{n}"),
         lambda agent, n: agent.call("apply_fix", "ok", instruction=f"try {n}"),
     ],
 )
 def test_an_edit_of_unknown_size_may_have_moved_it(plain, edit):
     assert plain.until_paused(lambda n: (edit(plain, n), compile_(plain, [10 + n]))) == 9
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda agent, n: agent.sh(f"sed -i 's/a{n}/b\\nc/g' app"),
+        lambda agent, n: agent.edit("app", f"a{n}", "b\nc", replace_all=True),
+        lambda agent, n: agent.call(
+            "MultiEdit", "ok", file_path="app", edits=[{"old": f"a{n}", "new": "b\nc", "replace_all": True}]
+        ),
+    ],
+)
+def test_so_may_an_edit_that_adds_a_line_wherever_it_matches(plain, edit):
+    assert plain.until_paused(lambda n: (edit(plain, n), compile_(plain, [10 + 3 * n]))) == 9
 
 
 def test_so_may_an_edit_that_was_not_seen(plain):

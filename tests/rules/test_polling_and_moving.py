@@ -41,6 +41,16 @@ def test_a_cd_is_no_wait(plain, check):
     assert plain.until_paused(lambda n: (plain.sh("cd /srv/job"), plain.sh(*check))) == 7
 
 
+def test_the_gaps_between_notes_do_not_add_up_to_a_wait(plain, clock):
+    def step(n):
+        clock(35)
+        plain.call("think", "ok", thought=f"Try {n}")
+        clock(35)
+        plain.sh("./report", "no rows")
+
+    assert plain.until_paused(step) == 7
+
+
 MOVES = {
     "cd ..": lambda agent: agent.sh("cd .."),
     "cd ../..": lambda agent: agent.sh("cd ../../"),
@@ -77,6 +87,12 @@ def test_many_moves_between_looks(plain):
     assert plain.findings() == []
 
 
+@pytest.mark.parametrize("move", ["next_page", "scroll_down", "press_key"])
+def test_the_same_file_before_each_new_page(plain, move):
+    assert plain.until_paused(lambda n: (plain.read("template.md"), plain.call(move, f"Rows from {20 * n}"))) is None
+    assert plain.findings() == []
+
+
 def test_two_keys_in_turn(plain):
     assert plain.until_paused(lambda n: [plain.call("press_key", "ok", key=key) for key in ("Down", "Space")]) == 20
 
@@ -90,6 +106,16 @@ def test_tools_that_only_sound_like_moves(plain, tool):
     assert plain.until_paused(lambda n: plain.call(tool, "ok", id=7)) == 7
 
 
-@pytest.mark.parametrize("command", ["cd /srv/app", "cd ../app", "grep scroll app.js", "cd .. && ./report"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        "cd /srv/app",
+        "cd ../app",
+        "grep scroll app.js",
+        "cd .. && ./report",
+        "scroll_test.sh",
+        "xdotool key F5 && ./ocr",
+    ],
+)
 def test_commands_that_only_sound_like_moves(plain, command):
     assert plain.until_paused(lambda n: plain.sh(command), most=8)

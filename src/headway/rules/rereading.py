@@ -32,6 +32,8 @@ class Rereading(Rule):
         is_new_input = event.type == INPUT and work.is_news
         if work.changed or work.waited or work.moved or self._was_compacted(event) or is_new_input:
             self.spans, self.results, self.credit = {}, {}, 0
+        if event.navigates and work.is_news:
+            self.credit = 0  # a new page is other work
         if event.type != TOOL or event.transient or event.navigates:
             return None
         is_exact = self.results.get(event.call) == event.result

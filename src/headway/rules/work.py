@@ -102,9 +102,9 @@ class Work:
             self.lone_tests = event.type if event.tests is not None and not self.is_echo else ""
         if event.type == TOOL:
             self.failures_in_a_row = self.failures_in_a_row + 1 if event.failure else 0
-        if event.type == TOOL and not is_aside:
-            self.last_at = event.at
-            self.last_call = self.last_call if event.kind == WAIT else event.call
+            self.last_call = self.last_call if event.kind == WAIT or is_aside else event.call
+            if not (is_aside and self.waited):  # the wait is kept for the look that follows
+                self.last_at = event.at
         elif self.last_at:
             self.last_at += event.seconds  # time that the model took is not time spent waiting
         self.eased = False

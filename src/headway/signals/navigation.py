@@ -11,14 +11,14 @@ _NAMES = (
     r"\b(?:scroll|swipe|(?:next|prev|previous) page|page (?:up|down)|(?:go|navigate|browser) (?:back|forward|up)"
     r"|(?:press|send) keys?|key ?press)\b|^(?:key|press|back|forward)$"
 )
-_COMMANDS = ("scroll_", "xdotool key ", "adb shell input swipe ", "adb shell input keyevent ")
+_COMMAND = r"(?:scroll_(?:up|down)|xdotool key|adb shell input (?:swipe|keyevent))(?: [^;&|\n]*)?$"
 
 
 def is_step(call: ToolCall, intent: Intent) -> bool:
     if intent.kind == BOOKKEEPING:
         return intent.target == "popd" or (intent.target.startswith("..") and not intent.target.strip("./\\"))
     if intent.command:
-        return intent.command.startswith(_COMMANDS)
+        return bool(re.match(_COMMAND, intent.command))
     action = call.arguments.get("action")  # one tool may have several jobs
     return _names_a_step(call.name) or (isinstance(action, str) and _names_a_step(action[:40]))
 
