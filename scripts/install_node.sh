@@ -3,6 +3,12 @@
 set -euo pipefail
 folder=$1
 
+# The link of an earlier run, whose Node.js may have gone since.
+if [[ -L $folder/bin/node ]]; then
+    rm "$folder/bin/node"
+    rmdir "$folder/bin" "$folder"
+fi
+
 new_enough='const [major, minor] = process.versions.node.split(".").map(Number)
 if (major > 22 || (major === 22 && minor >= 19)) console.log(process.execPath)'
 
