@@ -4,10 +4,10 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from headway.signals.normalise import ends, steady, steady_error, without_ids
+from headway.signals.normalise import steady_error
 
 LINE_LENGTH = 400
-_EXCEPTION = (
+EXCEPTION = (
     r"(?:E {3,7}|Uncaught |Caused by: |\[cause\]: |Exception in thread \"[^\"]*\" |Unhandled exception\. )?"
     r"((?:[A-Za-z_][\w$]*\.)*(?:[A-Z]\w*)?(?:Error|Exception|Exit|Interrupt|NotFound|DoesNotExist)"
     r"(?: \[\w+\])?(?::.*|$))"
@@ -29,7 +29,7 @@ _QUOTED_SOURCE = r" *(\d+) [ |│]*(.*)"
 _LINT = r"\S+\.[A-Za-z]\w*:\d+:(?:\d+:)? "
 # The line above a group of errors: gcc and ld name the function, without its parameters here, and ESLint the file.
 _HEADING = r"(?:\S+: ){1,2}(?:[Ii]n [a-z ]*(?:function|structor) [^(]+|At (?:top level|global scope))|\S+\.\w+$"
-_ERROR_HINTS = (
+ERROR_HINTS = (
     *("rror", "RROR", "xception", "atal", "ATAL", "anic", "No ", "ound", "denied", "ERR", "E: ", "***"),
     *("Exist", "Exit", "Interrupt", ".go:", ".rb:", "fault", "can't", "undefined ref", "e: file"),
     *("Assertion ", "terminate ", "Sanitizer"),
@@ -41,24 +41,8 @@ _PASSED_ON = (
     r"|collect2: |error: (?:could not compile|test (?:run )?failed)"
     r"|(?:subprocess\.)?CalledProcessError|Error: (?:Command failed|Process completed)|exit status \d+$"
 )
-# How runners say which assertion failed. jest quotes it, and go test and GoogleTest give its line, or what was thrown.
-_QUOTED_ASSERTION = (
-    r" *> *\d+ \|(.+)| +(\w+_test\.go:\d+):|(?:\d+: )?(\S+:\d+: Failure$|C\+\+ exception with description .*)"
-)
-# Maven's summary, and Rust's tests in files of their own: among the code, each edit would move them.
-_PLACED_ASSERTION = (
-    r"\[ERROR\] +(\w+[.>][\w.]+:\d+(?:->[\w.]+:\d+)*) (?!.*»)"
-    r"|thread '.*panicked at ((?:\S*/)?tests?(?:/\S+)?\.rs:\d+):\d+:$"
-)
 _CTEST_GOES_ON = r" *Start +\d+: |test \d+$|[ \d/]*Test +#\d+: |\d+% tests passed"
-# The others throw it, with a stack trace.
-_THROWN_ASSERTION = r"\s*(?:name: '|\d+\) )?[\w.]*(?:Assertion(?:Failed)?Error|ComparisonFailure)\b|Error: expect\("
-_SOURCE_LINE = r"\.(?:[cm]?[jt]sx?|java|kt|scala|groovy):\d+"
-_HAS_FRAMES = rf"{_SOURCE_LINE}|\.rs:\d|\[ERROR\]"
-_FRAME = rf"\s.*?(?<![\w.-])([\w.-]+{_SOURCE_LINE})"
-_LIBRARY = r"node_modules|node:|\bat (?:org\.(?:junit|assertj|hamcrest|testng)|junit|java|jdk|sun|kotlin)\."
-_OTHER_ERROR = rf"{_EXCEPTION}|thread '.*panicked at|\[ERROR\] .*»|error: '"
-_TRACE_LINES = 60
+TRACE_LINES = 60
 _MISSING_HINTS = ("o such file", "No module", "find module", "not found")
 _MISSING = (
     r"""[Nn]o such file or directory[:,] (?:\w+ )?['"]([^'"]+)"""
@@ -93,25 +77,25 @@ class Failure(NamedTuple):
 
 def stated_failure(lines: list[str]) -> Failure:
     """For a program that is known to have failed."""
-    lines = _without_passed_on(lines) or lines
-    return _exception(lines) or _diagnostics(lines) or _last_words(_quoted_by_ctest(lines) or lines)
+    lines = without_passed_on(lines) or lines
+    return last_exception(lines) or diagnostics(lines) or _last_words(_quoted_by_ctest(lines) or lines)
 
 
 def failure_at_the_end(lines: list[str]) -> Failure | None:
     # Stack frames, and the fields that Node prints after them, can put an error far from the end.
-    lines_of_own = _without_passed_on(lines)
+    lines_of_own = without_passed_on(lines)
     is_frame = [bool(re.match(r"\s+(?:at |\d+: )", line)) for line in lines_of_own]
     own = [line for index, line in enumerate(lines_of_own) if not (is_frame[index] and is_frame[index - 1])]
-    if found := _exception(own, since=len(own) - _LAST_LINES, indented=False):
+    if found := last_exception(own, since=len(own) - _LAST_LINES, indented=False):
         return found
     if own and own[-1].endswith("==ABORTING"):
-        return _diagnostics(own)  # a sanitiser ends its report with pages of memory
-    if _diagnostics(lines[-_LAST_LINES:]) or _diagnostics(own[-_LAST_LINES:]):
-        return _diagnostics(own) or _last_words(own or lines)
+        return diagnostics(own)  # a sanitiser ends its report with pages of memory
+    if diagnostics(lines[-_LAST_LINES:]) or diagnostics(own[-_LAST_LINES:]):
+        return diagnostics(own) or _last_words(own or lines)
     return None
 
 
-def _without_passed_on(lines: list[str]) -> list[str]:
+def without_passed_on(lines: list[str]) -> list[str]:
     return [line for line in lines if not re.match(_PASSED_ON, line)]
 
 
@@ -139,65 +123,15 @@ def _last_words(lines: list[str]) -> Failure:
     return _located(failure_of(words[-1], f"{context}\n{len(complaints)}"), lines, complaints)
 
 
-def cause_of_failed_tests(output: str) -> str:
-    """The signature of their assertions, exception or build errors. Other text may be anyone's words."""
-    output = ends(output)
-    lines = _without_passed_on(lines_of(output))
-    failure = failed_assertions(output) or _exception(lines) or _diagnostics(lines)
-    return failure.signature if failure else ""
-
-
-def failed_assertions(output: str) -> Failure | None:
-    """The same assertions, whatever wrong values they are given this time."""
-    lines = lines_of(output)
-    if found := [match for line in lines if (match := re.match(_QUOTED_ASSERTION, line))]:
-        places = sorted({(match[1] or match[2] or without_ids(steady(match[3]))).strip() for match in found})
-        # After a failed build, `make; ./tests` runs the old program, whose assertions say nothing of the edit.
-        start = next((index for index, line in enumerate(lines) if "[==========] Running" in line), 0)
-        if build := _diagnostics(lines[:start]):
-            places.append(build.signature)
-        return Failure(found[0].string.strip(), "\n".join(("assertion", *places)))
-    if not re.search(_HAS_FRAMES, output):
-        return None
-    # Messages such as "expected true" fit many assertions, so the place in the test tells them apart.
-    assertions: dict[str, str] = {}
-    errors = set()
-    for index, line in enumerate(lines):
-        if place := _assertion_place(lines, index):
-            assertions.setdefault(place, line.strip())
-        elif _has_any(line, _ERROR_HINTS) and re.match(_OTHER_ERROR, line.strip()) and "Assertion" not in line:
-            errors.add(steady_error(line + _detail(line, lines[index + 1 : index + 4])))
-    if not assertions:
-        return None
-    return Failure(next(iter(assertions.values())), "\n".join(("assertion", *sorted(assertions), *sorted(errors))))
-
-
-def _assertion_place(lines: list[str], index: int) -> str:
-    """Where in the tests the assertion stands that this line reports, if it reports one."""
-    line = lines[index]
-    if match := re.match(_PLACED_ASSERTION, line):
-        return match[1] or f"{match[2]} {' '.join(map(steady_error, lines[index + 1 : index + 2]))}"
-    if not _has_any(line, ("Assertion", "Comparison", "expect(")) or not re.match(_THROWN_ASSERTION, line):
-        return ""
-    places: list[str] = []
-    for each in lines[index : index + _TRACE_LINES]:
-        frame = re.match(_FRAME, each)
-        if frame and not re.search(_LIBRARY, each):
-            places.append(frame[1])
-        elif places:
-            break
-    return " ".join(places[:2])  # the first may be a helper that several assertions share
-
-
 def words_of_trouble(lines: list[str]) -> Failure | None:
     """A script that catches its own failures exits with 0, and only says that something is wrong."""
     # Lines that are numbered or deeply indented are quoted source.
-    hinted = (line for line in lines if _has_any(line.lower(), _TROUBLE_HINTS) and not re.match(_QUOTED, line))
+    hinted = (line for line in lines if has_any(line.lower(), _TROUBLE_HINTS) and not re.match(_QUOTED, line))
     found = [line.strip() for line in hinted if re.search(_TROUBLE, line) and not re.search(_ALL_WELL, line)][:20]
     return Failure(found[0], "\n".join(map(steady_error, found)), certain=False) if found else None
 
 
-def _exception(lines: list[str], since: int = 0, indented: bool = True) -> Failure | None:
+def last_exception(lines: list[str], since: int = 0, indented: bool = True) -> Failure | None:
     """The last exception, with the statement that raised it where the trace shows one.
 
     An indented one may be a line of a docstring, so it is believed only of a call that is known to have failed.
@@ -211,7 +145,7 @@ def _exception(lines: list[str], since: int = 0, indented: bool = True) -> Failu
             if not line.startswith("E   ") or (index and lines[index - 1][:2] in ("E ", "E")):
                 continue
             message = _exception_in_block(lines, index) or line[1:].strip()  # the first line of a pytest failure
-        elif _has_any(line, _ERROR_HINTS) and (match := re.match(_EXCEPTION, line.strip())):
+        elif has_any(line, ERROR_HINTS) and (match := re.match(EXCEPTION, line.strip())):
             message = match[1]
         elif ": " in line and line[0] != " " and "Warning" not in line and _ends_a_traceback(lines, index):
             message = line
@@ -241,14 +175,14 @@ def _ends_a_traceback(lines: list[str], index: int) -> bool:
 def _exception_in_block(lines: list[str], index: int) -> str:
     """pytest puts a syntax error's source before its name."""
     for line in lines[index : index + 6]:
-        if line.startswith("E   ") and (match := re.match(_EXCEPTION, line)):
+        if line.startswith("E   ") and (match := re.match(EXCEPTION, line)):
             return match[1]
     return ""
 
 
 def _statement(lines: list[str], index: int) -> str:
     """Its first line. pytest quotes all of a statement, which can be long."""
-    reach = _TRACE_LINES if lines[index].startswith("E ") else 6
+    reach = TRACE_LINES if lines[index].startswith("E ") else 6
     for back in range(index - 1, max(index - reach, -1), -1):
         if lines[back].startswith(">  "):
             return lines[back][1:].strip()
@@ -259,13 +193,13 @@ def _statement(lines: list[str], index: int) -> str:
     return ""
 
 
-def _diagnostics(lines: list[str]) -> Failure | None:
+def diagnostics(lines: list[str]) -> Failure | None:
     """Compilers and shells. One error fewer is another failure, so all of them make the signature."""
     found, indexes, places, heading = [], [], set(), ""
     for index, line in enumerate(lines):
-        if _has_any(line, _ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip()):
+        if has_any(line, ERROR_HINTS) and re.match(_DIAGNOSTIC, line.strip()):
             below = lines[index + 1 : index + 8]
-            found.append(line.strip() + _detail(line, below))
+            found.append(line.strip() + detail(line, below))
             indexes.append(index)
             places.add(steady_error(_place(line, heading, below)))
         elif match := re.match(_HEADING, line):
@@ -308,7 +242,7 @@ def _place(line: str, heading: str, below: list[str]) -> str:
     return position[1] if position else ""
 
 
-def _detail(line: str, below: list[str]) -> str:
+def detail(line: str, below: list[str]) -> str:
     """Some programs name only the kind of fault on an error's own line, and say below it which one this is."""
     if below and (line.startswith(("CMake Error", "terminate called")) or line.endswith("error: |-")):
         return f" {below[0].strip()}"
@@ -325,12 +259,12 @@ def _detail(line: str, below: list[str]) -> str:
 
 def failure_of(line: str, context: str = "") -> Failure:
     # Each program has its own words for a file, module or command that is not there.
-    if _has_any(line, _MISSING_HINTS) and (match := re.search(_MISSING, line)):
+    if has_any(line, _MISSING_HINTS) and (match := re.search(_MISSING, line)):
         return Failure(line, f"missing {steady_error(match[match.lastindex or 0]).removeprefix('./')}")
     return Failure(line, f"{steady_error(line)}\n{context}")
 
 
-def _has_any(line: str, hints: tuple[str, ...]) -> bool:
+def has_any(line: str, hints: tuple[str, ...]) -> bool:
     return any(map(line.__contains__, hints))
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from headway.signals.assertions import cause_of_failed_tests
 from headway.signals.normalise import steady_error, without_chance
-from headway.signals.signatures import LINE_LENGTH, cause_of_failed_tests
+from headway.signals.signatures import LINE_LENGTH
 
 # Among more failures than this, progress shows in their number.
 MOST_TRACES = 50
