@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 # Raise this when the same call or result would get another fingerprint than before.
 SIGNALS_VERSION = 1
 
+# Marks a stop that is known by line numbers, which an edit of the tests can move.
+BY_LINE = "#"
+
 # Event types that are steps of the agent's work.
 TOOL, TESTS, MODEL, INPUT = "tool", "tests", "model", "input"
 STEP_TYPES = (TOOL, TESTS, MODEL, INPUT)
@@ -62,9 +65,11 @@ class Event(NamedTuple):
     denied: bool = False  # Headway refused the call
     line: int = 0  # of a compiler's first error
     code: str = ""  # that error's column, and the source that it quotes
+    rigid: bool = False  # that line is an assertion or a stub, which edits move but do not rewrite
     stops: tuple[str, ...] = ()  # "test:statement" for failing tests whose trace shows where they stopped
     navigates: bool = False  # it took a step from wherever the agent was, as a scroll does
     changes: bool = False  # it altered code, data or the environment
+    edits_tests: bool = False  # what it altered is a file of tests
     undoes: bool = False  # it reverted an earlier change
     target: str = ""  # the file or package that it read or changed
     span: tuple[int, ...] = ()  # first and last line read, or of a file that was written whole

@@ -20,7 +20,7 @@ from headway.rules.tests_removed import TestsRemoved
 from headway.rules.work import Work
 
 # Raise this when a rule's attributes change: older snapshots are then rebuilt from the events.
-STATE_VERSION = 5
+STATE_VERSION = 6
 
 # Where two rules see one loop, the earlier one explains it.
 _RULES: tuple[type[Rule], ...] = (

@@ -60,6 +60,8 @@ class Work:
         """A call's kind, and which failure it has, can depend on the calls before it. Ask once for each event."""
         if event.changes:
             places.note_edit(self.errors, self.lengths, event)
+        if event.edits_tests:
+            places.forget_lines(self.first_stops)
         if event.failure and event.line:
             event = event._replace(failure=places.placed_failure(self.errors, event))
         if event.failure and event.stops:

@@ -1,8 +1,10 @@
 """Knows failed tests by their assertions, whatever wrong values those are given."""
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 
-from headway.signals.normalise import ends, steady, steady_error, without_ids
+from headway.signals.normalise import ends, steady, steady_error, without_chance, without_ids, without_wrong_value
 from headway.signals.signatures import (
     ERROR_HINTS,
     EXCEPTION,
@@ -45,8 +47,9 @@ def cause_of_failed_tests(output: str) -> str:
 def failed_assertions(output: str) -> Failure | None:
     """The same assertions, whatever wrong values they are given this time."""
     lines = lines_of(output)
-    if found := [match for line in lines if (match := re.match(_QUOTED_ASSERTION, line))]:
+    if found := [match for line in _without_console(lines) if (match := re.match(_QUOTED_ASSERTION, line))]:
         places = sorted({(match[1] or match[2] or without_ids(steady(match[3]))).strip() for match in found})
+        places += _thrown_in_jest(lines)
         # After a failed build, `make; ./tests` runs the old program, whose assertions say nothing of the edit.
         start = next((index for index, line in enumerate(lines) if "[==========] Running" in line), 0)
         if build := diagnostics(lines[:start]):
@@ -61,17 +64,39 @@ def failed_assertions(output: str) -> Failure | None:
         if place := _assertion_place(lines, index):
             assertions.setdefault(place, line.strip())
         elif has_any(line, ERROR_HINTS) and re.match(_OTHER_ERROR, line.strip()) and "Assertion" not in line:
-            errors.add(steady_error(line + detail(line, lines[index + 1 : index + 4])))
+            errors.add(without_chance(steady_error(line + detail(line, lines[index + 1 : index + 4]))))
     if not assertions:
         return None
     return Failure(next(iter(assertions.values())), "\n".join(("assertion", *sorted(assertions), *sorted(errors))))
+
+
+def _without_console(lines: list[str]) -> Iterator[str]:
+    """jest quotes the source of a `console.error` as it does that of an assertion."""
+    inside = ""
+    for line in lines:
+        if not (inside and line.startswith(inside)):
+            call = re.match(r"( +)console\.\w+$", line)
+            inside = f"{call[1]} " if call else ""
+            yield line
+
+
+def _thrown_in_jest(lines: list[str]) -> list[str]:
+    """One `throw` serves many faults, as in "unknown opcode 7", so its message counts too."""
+    messages, message = set(), ""
+    for above, line in pairwise(lines):
+        if above.startswith("  ● "):
+            message = "" if above == "  ● Console" else line
+        elif message and re.match(r" *> *\d+ \|.*\bthrow ", line):
+            messages.add(without_chance(steady_error(message)))
+    return sorted(messages)
 
 
 def _assertion_place(lines: list[str], index: int) -> str:
     """Where in the tests the assertion stands that this line reports, if it reports one."""
     line = lines[index]
     if match := re.match(_PLACED_ASSERTION, line):
-        return match[1] or f"{match[2]} {' '.join(map(steady_error, lines[index + 1 : index + 2]))}"
+        message = without_wrong_value("".join(lines[index + 1 : index + 2]))
+        return match[1] or f"{match[2]} {without_chance(steady_error(message))}"
     if not has_any(line, ("Assertion", "Comparison", "expect(")) or not re.match(_THROWN_ASSERTION, line):
         return ""
     places: list[str] = []

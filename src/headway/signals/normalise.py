@@ -65,6 +65,8 @@ _POSITIONS += r"|^\s*\d+(?::\d+ | +\|)|(?<=\+)0x[0-9a-f]+"
 _BY_CHANCE = (
     r"\d+\.\d{3,}|\d{5,}|\bdatetime\([\d, ]+|\btmp\w{8}\b|\bpytest-\d+"
     r"|\b(?=[0-9a-f]{0,7}\d)(?=\d{0,7}[a-f])[0-9a-f]{8,}\b"
+    # An id in base 36. A name such as "base64encode" has only one run of digits.
+    r"|\b(?=[A-Za-z\d]{10})[A-Za-z]*\d+[A-Za-z]+\d[A-Za-z\d]*"
 )
 
 
@@ -106,6 +108,11 @@ def without_chance(message: str) -> str:
     message = re.sub(_BY_CHANCE, "#", message)
     # Python prints a set in another order in each process.
     return re.sub(r"(?<=\{)[^{}]+(?=\})", lambda items: ", ".join(sorted(items[0].split(", "))), message)
+
+
+def without_wrong_value(message: str) -> str:
+    """A test's own message, as in "case 3: got 7, expected 9". The rest of it says how far the test came."""
+    return re.sub(r"\bgot\b.*?(?=\bexpected\b|\bwant|$)", "got #, ", message).rstrip(", ")
 
 
 def _without_labelled_numbers(line: str) -> str:

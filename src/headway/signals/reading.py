@@ -4,13 +4,14 @@ import json
 import re
 
 from headway.core.calls import ToolCall, ToolResult, Usage
-from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
+from headway.core.events import BY_LINE, EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
 from headway.core.fingerprints import Fingerprinter
 from headway.core.text import preview
 from headway.signals.failures import find_failure, is_unnamed_absence
 from headway.signals.intent import Intent
 from headway.signals.navigation import is_step
 from headway.signals.normalise import ends, steady, without_ids
+from headway.signals.paths import is_test_file
 from headway.signals.shifts import lines_written, shift
 from headway.signals.signatures import Failure
 from headway.signals.terminal import plain
@@ -74,9 +75,11 @@ def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -
         transient=failure is not None and failure.transient,
         line=failure.line_number if failure else 0,
         code=fingerprint(failure.code) if failure and failure.code else "",
+        rigid=failure is not None and failure.rigid,
         stops=_stops(report, shown, fingerprint) if report and failure else (),
         navigates=not (failure or result.exit_code) and is_step(call, intent),
         changes=changes,
+        edits_tests=changes and is_test_file(intent.target),
         undoes=intent.undoes and failure is None,
         target=fingerprint(intent.target.removeprefix("./")) if intent.target else "",
         span=lines_written(call, intent) if changes else span,
@@ -132,9 +135,13 @@ def _subject(call: ToolCall, intent: Intent) -> str:
 
 def _stops(report: TestReport, output: str, fingerprint: Fingerprinter) -> tuple[str, ...]:
     from headway.signals.testrunners.causes import stopping_places
+    from headway.signals.testrunners.stops import stopping_lines
 
-    places = stopping_places(report.runner, output)
-    return tuple(f"{fingerprint(test)}:{fingerprint(statement)}" for test, statement in places.items())
+    statements, lines = stopping_places(report.runner, output), stopping_lines(report.runner, output)
+    return (
+        *(f"{fingerprint(test)}:{fingerprint(place)}" for test, place in statements.items()),
+        *(f"{fingerprint(test)}:{BY_LINE}{fingerprint(place)}" for test, place in lines.items()),
+    )
 
 
 def _says_not_yet(intent: Intent, output: str) -> bool:

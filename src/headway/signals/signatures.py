@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from headway.signals.normalise import steady_error
+from headway.signals.normalise import steady_error, without_wrong_value
 
 LINE_LENGTH = 400
 EXCEPTION = (
@@ -61,6 +61,7 @@ _ALL_WELL = (
 # Messages that are the same for quite different faults.
 _SAY_LITTLE = ("SyntaxError", "IndentationError", "AssertionError", "Error: expect(")
 _SAY_NOT_WHERE = ("TypeError: Cannot read propert", "TypeError: Cannot set propert")
+_RIGID_PANICS = ("assertion ", "not yet implemented", "not implemented")
 _LAST_LINES = 15
 _LAST_WORDS = 12
 
@@ -73,6 +74,7 @@ class Failure(NamedTuple):
     # Where a compiler's first error is. Edits move it, so these are no part of the signature.
     line_number: int = 0
     code: str = ""  # the column, and the source if that is quoted
+    rigid: bool = False  # it is an assertion or a stub, which edits move only as far as they move what is below them
 
 
 def stated_failure(lines: list[str]) -> Failure:
@@ -206,6 +208,8 @@ def diagnostics(lines: list[str]) -> Failure | None:
             heading = match[0]
     if not found:
         return None
+    # Rust's tests run side by side, and are printed in the order in which they end.
+    indexes.sort(key=lambda index: lines[index] if "panicked at" in lines[index] else "")
     if len(found) == 1:
         signature = failure_of(found[0]).signature
     else:
@@ -226,7 +230,8 @@ def _located(failure: Failure, lines: list[str], errors: list[int]) -> Failure:
             source = [match[2] for match in numbered if match and match[1] == position[1]]
             source += [each for each, under in pairwise(below) if under.lstrip().startswith("^")]
             code = f"{position[2] or ''} {source[0] if source else ''}".strip()
-            return failure._replace(line_number=int(position[1]), code=code)
+            rigid = "panicked at" in line and bool(below) and below[0].startswith(_RIGID_PANICS)
+            return failure._replace(line_number=int(position[1]), code=code, rigid=rigid)
     return failure
 
 
@@ -248,6 +253,8 @@ def detail(line: str, below: list[str]) -> str:
         return f" {below[0].strip()}"
     if "panicked at" in line:
         message = [*below[:1], *(each for each in below[1:3] if each.lstrip().startswith("right:"))]
+        if "tests::" in line:
+            message = [without_wrong_value(each) for each in message]
         return "".join(f" {each.strip()}" for each in message) if line.endswith(":") else ""
     if line.endswith("cannot find symbol"):
         return next((f" {each.partition('symbol:')[2].strip()}" for each in below[:3] if "symbol:" in each), "")

@@ -16,7 +16,7 @@ _EVENT = frozenset(
         *("call", "result", "failure", "doubt", "target", "before", "after", "rev", "prompt"),  # fingerprints
         *("code", "stops"),  # fingerprints too
         *("masked", "transient", "denied", "changes", "undoes", "navigates", "acted", "failed_runs"),
-        *("span", "shift", "line"),
+        *("span", "shift", "line", "rigid", "edits_tests"),
         *("input_tokens", "output_tokens", "cost", "estimated", "amends"),
     )
 )

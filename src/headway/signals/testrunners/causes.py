@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from headway.signals.assertions import cause_of_failed_tests
 from headway.signals.normalise import steady_error, without_chance
 from headway.signals.signatures import LINE_LENGTH
+from headway.signals.testrunners.stops import stopping_lines
 
 # Among more failures than this, progress shows in their number.
 MOST_TRACES = 50
@@ -32,7 +33,7 @@ def of_output(runner: str, output: str) -> str:
         return of_traces([trace for _, trace in _pytest_traces(output)] or [output] * (f"\n{_PYTEST_ERROR}" in output))
     if runner == "unittest":
         return of_traces([trace for _, trace in re.findall(_UNITTEST_TRACE, output)] or [output])
-    return _signature(output)
+    return "\n".join((_signature(output), *sorted(stopping_lines(runner, output).values())))
 
 
 def stopping_places(runner: str, output: str) -> dict[str, str]:

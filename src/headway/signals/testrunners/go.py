@@ -9,6 +9,8 @@ from .report import Tally, TestReport
 from .text import counts, lines
 
 _TEST = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$")
+# A time-out gives no verdicts, and only lists the tests that were running.
+_RUNNING = re.compile(r"\s+((?:Test|Fuzz|Example)\S*) \([\dhms.]+\)$")
 _PACKAGE = re.compile(
     r"(?:ok  |FAIL)\s+(\S+)\s+(?:\d+\.\d{3}s|\(cached\)|(\[(?:build|setup) failed\]))(?:\s+coverage:.*|\s+\[.*)?$"
 )
@@ -45,7 +47,7 @@ class _Run(Tally):
         super().__init__("go")
         self._unassigned: list[tuple[str, str]] = []  # a package is named only after its tests
         self._packages = self._built = 0
-        self._verbose = self._says_failed = False
+        self._verbose = self._says_failed = self._timed_out = False
         self._unexplained = False  # a package failed, and no test in it was seen failing
         self._totals: dict[str, int] | None = None
 
@@ -62,6 +64,10 @@ class _Run(Tally):
             self._verbose = True
         elif line.startswith(("panic: ", "fatal error: ", "signal: ", "*** Test killed")):
             self.partial = True
+        elif line.strip() == "running tests:":
+            self._timed_out = True
+        elif self._timed_out and (test := _RUNNING.match(line)):
+            self._unassigned.append(("FAIL", test[1]))
         elif test := _GOTESTSUM_TEST.match(line):
             (self.failing if test[1] == "FAIL" else self.skipped).add(f"{test[2]}::{test[3]}")
         elif _GOTESTSUM_TOTALS.match(line):
