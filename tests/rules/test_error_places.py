@@ -143,6 +143,14 @@ def test_an_error_that_lines_are_removed_above(plain):
     assert plain.until_paused(lambda n: (plain.edit("app", f"a{n}\nb\nc", "c"), compile_(plain, [90 - 2 * n]))) == 9
 
 
+def test_a_growing_log_is_no_list_of_complaints(plain):
+    def step(n):
+        plain.edit()
+        plain.sh("go run .", "main.go:12: tick\n" * (14 + n) + "ledger does not balance", 1)
+
+    assert plain.until_paused(step) == 9
+
+
 def test_two_lines_that_take_turns(plain):
     assert plain.until_paused(lambda n: (plain.edit(), compile_(plain, [10 + n % 2 * 20]))) == 11
 

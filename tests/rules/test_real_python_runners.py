@@ -40,6 +40,7 @@ MOVING = {
         "def do(i):\n    if n <= i: raise NotImplementedError\ndef test_a():\n" + steps("    do({})"),
         "pytest",
     ),
+    "the next code": ("def test_a():\n    raise NotImplementedError(f'record type {10001 + n}')", "pytest"),
     "a helper of unittest": (CASE + "    def test_a(self):\n" + steps("        self.check(n > {})"), "unittest"),
 }
 STUCK = {

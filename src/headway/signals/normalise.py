@@ -63,7 +63,7 @@ _POSITIONS = r"(?<=line )\d+|(?<=[A-Za-z]):\d+(?::\d+)?(?=[:) ]|$)|(?<=[a-z])\(\
 _POSITIONS += r"|^\s*\d+(?::\d+ | +\|)|(?<=\+)0x[0-9a-f]+"
 # Small whole numbers stay: "unknown opcode 7" after "unknown opcode 6" is progress.
 _BY_CHANCE = (
-    r"\d+\.\d{3,}|\d{5,}|\bdatetime\([\d, ]+|\btmp\w{8}\b|\bpytest-\d+"
+    r"\d+\.\d{3,}|\d{7,}|\bdatetime\([\d, ]+|\btmp\w{8}\b|\bpytest-\d+"
     r"|\b(?=[0-9a-f]{0,7}\d)(?=\d{0,7}[a-f])[0-9a-f]{8,}\b"
     # An id in base 36. A name such as "base64encode" has only one run of digits.
     r"|\b(?=[A-Za-z\d]{10})[A-Za-z]*\d+[A-Za-z]+\d[A-Za-z\d]*"

@@ -27,6 +27,7 @@ _LINE_AND_COLUMN = r"(?:\.[A-Za-z]\w*(?::\[?|\()|^ *(?=\d+:\d+ ))(\d{1,9})\b(?:[
 _QUOTED_SOURCE = r" *(\d+) [ |│]*(.*)"
 # A linter's complaint, which need not have the word "error" in it.
 _LINT = r"\S+\.[A-Za-z]\w*:\d+:(?:\d+:)? "
+_LINT_TOTAL = r".*\b(?:\d+ (?:error|problem|issue|warning|fixable|offense)|rated at )"
 # The line above a group of errors: gcc and ld name the function, without its parameters here, and ESLint the file.
 _HEADING = r"(?:\S+: ){1,2}(?:[Ii]n [a-z ]*(?:function|structor) [^(]+|At (?:top level|global scope))|\S+\.\w+$"
 ERROR_HINTS = (
@@ -118,7 +119,8 @@ def _last_words(lines: list[str]) -> Failure:
     """Output of no known form. Its very last lines are often a summary that fits any fault, so more are taken."""
     words = [line for line in lines if not line.lstrip().startswith(("hint:", "note:"))][-_LAST_WORDS:] or lines[-1:]
     context = "\n".join(map(steady_error, words[:-1]))
-    if not any(re.match(_LINT, line) for line in words):
+    # A program's own log lines can look like complaints, but it ends with something else.
+    if not any(re.match(_LINT, line) for line in words) or not re.match(f"{_LINT}|{_LINT_TOTAL}", words[-1]):
         return failure_of(words[-1], context)
     # The end of a long list of like complaints stays the same while the list shrinks.
     complaints = [index for index, line in enumerate(lines) if re.match(_LINT, line)]
