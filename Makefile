@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test test-postgres test-package drill test-browser test-hosts controls lint bench
+.PHONY: demo test test-slow test-postgres test-package drill test-browser test-hosts controls lint bench
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -13,8 +13,15 @@ $(READY): pyproject.toml
 demo:
 	PYTHONPATH=src $(if $(wildcard $(READY)),$(BIN)/python,$(PYTHON)) -m headway demo
 
+# These start a real test runner, terminal or agent for nearly every case.
+SLOW := tests/watch/test_watch.py tests/watch/test_causes.py tests/rules/test_real_python_runners.py \
+	tests/examples/test_invoice_agent.py
+
 test: $(READY)
-	$(BIN)/pytest --quiet --numprocesses auto
+	$(BIN)/pytest --quiet --numprocesses auto $(addprefix --ignore=,$(SLOW))
+
+test-slow: $(READY)
+	$(BIN)/pytest --quiet --numprocesses auto $(SLOW)
 
 test-postgres: $(READY)
 	$(BIN)/python scripts/postgres.py $(BIN)/pytest --quiet --numprocesses auto tests/server
