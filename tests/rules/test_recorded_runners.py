@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scripted_agent import Agent
 
-from headway.signals.paths import is_test_file
+from headway.calls.paths import is_test_file
 from headway.signals.testrunners import causes, read_console
 
 ROUNDS = json.loads((Path(__file__).parents[1] / "data/failures/rounds.json").read_bytes())

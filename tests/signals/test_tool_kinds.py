@@ -2,8 +2,8 @@
 
 import pytest
 
+from headway.calls.tools import essential_arguments, read_tool
 from headway.core.calls import ToolCall
-from headway.signals.tools import essential_arguments, read_tool
 
 NAMES = {
     "read": "read_file list_files search_files list_code_definition_names codebase_search grep_search list_dir "

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
+from headway.calls.tools import read_tool
 from headway.core.events import BOOKKEEPING
 from headway.core.findings import Decision
 from headway.core.fingerprints import Fingerprinter
@@ -17,7 +18,6 @@ from headway.journal import Journal, runs, states
 from headway.journal.stories import load_story
 from headway.report.story import Story
 from headway.signals.replies import is_new_writing
-from headway.signals.tools import read_tool
 from headway.supervisor import Supervisor, When
 from headway.transcripts import Recording, Step
 

@@ -9,9 +9,9 @@ from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+from headway.calls.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
+from headway.calls.tools import runs_programs
 from headway.core.calls import ToolCall, ToolResult
-from headway.signals.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
-from headway.signals.tools import runs_programs
 
 # Past these bounds a value is opaque: it is never taken to equal another.
 _MAX_DEPTH, _MAX_VALUES = 8, 10_000

@@ -2,9 +2,9 @@
 
 import re
 
+from headway.calls.intent import Intent
 from headway.core.calls import ToolResult
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN
-from headway.signals.intent import Intent
 from headway.signals.normalise import steady_error, without_chance
 from headway.signals.signatures import (
     LINE_LENGTH,

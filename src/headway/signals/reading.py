@@ -3,21 +3,21 @@
 import json
 import re
 
+from headway.calls.intent import Intent
+from headway.calls.navigation import is_step
+from headway.calls.paths import is_test_file
+from headway.calls.shifts import lines_written, shift
+from headway.calls.tools import essential_arguments, is_question, read_tool
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.events import BY_LINE, EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
 from headway.core.fingerprints import Fingerprinter
 from headway.core.text import preview
 from headway.signals.failures import find_failure, is_unnamed_absence
-from headway.signals.intent import Intent
-from headway.signals.navigation import is_step
 from headway.signals.normalise import ends, steady, without_ids
-from headway.signals.paths import is_test_file
-from headway.signals.shifts import lines_written, shift
 from headway.signals.signatures import Failure
 from headway.signals.terminal import plain
 from headway.signals.testresults import summarise
 from headway.signals.testrunners import TestReport, read_console
-from headway.signals.tools import essential_arguments, is_question, read_tool
 
 _NAME_LENGTH = 100
 _STATUS_LENGTH = 2_000

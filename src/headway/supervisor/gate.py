@@ -101,9 +101,9 @@ def apply_verdict(
     if denial is None:
         recorder.audit(db, "WARN", f"allowed a command that the guard could not read in full: {verdict.unparsed}")
         return decision
+    from headway.calls.tools import read_tool
     from headway.journal import grants
     from headway.signals import reading
-    from headway.signals.tools import read_tool
 
     event = reading.refused_event(call, denial.rule, denial.reason, recorder.fingerprint)
     shown = event.preview or preview(denial.subject)

@@ -180,13 +180,14 @@ class Supervisor:
         amends: bool = False,
         prompt: str | None = None,
         acted: bool | None = None,
+        reply: str = "",
         error: str = "",
     ) -> Decision:
         """Record a model call, and settle what it reserved.
 
         With no `usage` and no `cost` the call is shown as unpriced. `amends` adds tokens to an earlier call. `prompt`
-        is the newest thing that the model was told, and `acted` whether its reply asked for a tool. `error` says why
-        the provider gave no reply.
+        is the newest thing that the model was told, `reply` is all that it wrote, and `acted` whether that asked for
+        a tool. `error` says why the provider gave no reply.
         """
 
         def read() -> tuple[Event, None]:

@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
+from headway.calls.statuses import EXIT_CODE_FIELDS
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.errors import InputError
-from headway.signals.statuses import EXIT_CODE_FIELDS
 from headway.spend.fields import count, mapping, mappings
 from headway.transcripts.envelopes import unwrap_any
 from headway.transcripts.fields import (

@@ -8,10 +8,10 @@ import json
 import re
 from collections.abc import Mapping
 
+from headway.calls.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
+from headway.calls.tools import read_tool, runs_programs
 from headway.core.calls import ToolCall, ToolResult
 from headway.core.events import READ
-from headway.signals.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
-from headway.signals.tools import read_tool, runs_programs
 from headway.spend.fields import mapping, mappings
 from headway.transcripts.fields import content_text, decoded, has_media, integer, text
 from headway.transcripts.outputs import unwrap

@@ -5,8 +5,8 @@ Only lines of test files are taken: each edit of the code moves the code's own.
 
 import re
 
+from headway.calls.paths import is_test_file
 from headway.signals.normalise import steady_error, without_chance
-from headway.signals.paths import is_test_file
 from headway.signals.signatures import lines_of
 
 _MOST_TESTS = 50

@@ -3,9 +3,9 @@
 import re
 from functools import lru_cache
 
+from headway.calls.intent import Intent
 from headway.core.calls import ToolCall
 from headway.core.events import BOOKKEEPING
-from headway.signals.intent import Intent
 
 _NAMES = (
     r"\b(?:scroll|swipe|(?:next|prev|previous) page|page (?:up|down)|(?:go|navigate|browser) (?:back|forward|up)"

@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from headway.calls.intent import Intent
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN, WAIT
-from headway.signals.intent import Intent
 
 if TYPE_CHECKING:
     from headway.shell import SimpleCommand

@@ -7,10 +7,10 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from headway.calls.commands import read_command, writes_a_file
+from headway.calls.intent import Intent
 from headway.core.calls import ToolCall
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN, WAIT
-from headway.signals.commands import read_command, writes_a_file
-from headway.signals.intent import Intent
 
 _SHELL = "shell"
 # A word of these settles the matter wherever it stands: `todo_write` edits nothing, `get_job_status` is a poll.

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
+from headway.calls.intent import Intent
+from headway.calls.tools import read_tool
 from headway.core.calls import ToolCall
-from headway.signals.intent import Intent
-from headway.signals.tools import read_tool
 
 _SED_SCRIPT = r"""(?:\bsed| -e)(?: -\S+| '')* (?:'([^']*)'|"([^"]*)"|(\S+))"""
 _SUBSTITUTION = r"(?:(?P<line>\d+)|\d+,\d+)?s(?P<end>[^\w\\])(?:(?:\\.|(?!(?P=end))[^\\\n])*+(?P=end)){2}[gI\d]*"
