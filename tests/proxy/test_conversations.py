@@ -8,14 +8,15 @@ from hypothesis import strategies as st
 from mock_provider import Reply
 from waiting import wait_for
 
+from headway.conversations import following
+from headway.conversations.history import History
+from headway.conversations.messages import RESULT, Item, read_items
+from headway.conversations.replies import Reply as ReplyReader
+from headway.conversations.results import read_answer
 from headway.core.calls import ToolCall, ToolResult
 from headway.journal import control
-from headway.proxy import conversations, runs
+from headway.proxy import runs
 from headway.proxy.edits import with_nudge
-from headway.proxy.history import History
-from headway.proxy.messages import RESULT, Item, read_items
-from headway.proxy.replies import Reply as ReplyReader
-from headway.proxy.results import read_result
 
 OPENING = [{"role": "system", "content": "You fix bugs"}, {"role": "user", "content": "Fix it"}]
 GEMINI = "/v1/models/gemini-3.5-flash-lite:generateContent"
@@ -205,7 +206,7 @@ def test_observe_mode_records_and_changes_nothing(start, provider):
 
 
 def test_quiet_runs_end_and_reopen_and_a_flood_is_bounded(start, provider, monkeypatch):
-    monkeypatch.setattr(conversations, "MAX_CONVERSATIONS", 5)
+    monkeypatch.setattr(following, "MAX_CONVERSATIONS", 5)
     monkeypatch.setattr(runs, "QUIET_SINGLE", 0)
     monkeypatch.setattr("headway.proxy.server._SWEEP_SECONDS", 0.01)
     proxy = start()
@@ -283,7 +284,7 @@ def test_a_spent_limit_does_not_pause_a_new_run_for_every_request(start):
         ("chat", '{"exitCode": 0, "output": "ok", "error": null}', None, ToolResult("ok", 0, False)),
         ("chat", '{"error": "no such file"}', None, ToolResult("no such file", None, True)),
         ("chat", '{"ok": false, "why": "x"}', None, ToolResult('{"ok": false, "why": "x"}', None, True)),
-        ("chat", '{"error": null, "rows": 3}', None, ToolResult('{"error": null, "rows": 3}')),
+        ("chat", '{"error": null, "rows": 3}', None, ToolResult('{"error": null, "rows": 3}', None, False)),
         ("responses", "Exit code: 1\nWall time: 2 seconds\nOutput:\nno", None, ToolResult("no", 1, True)),
         ("responses", [{"stdout": "no", "outcome": {"exit_code": 3}}], None, ToolResult("no", 3, True)),
         ("messages", [{"type": "text", "text": "denied"}], True, ToolResult("denied", None, True)),
@@ -292,11 +293,11 @@ def test_a_spent_limit_does_not_pause_a_new_run_for_every_request(start):
         ("messages", "[Request interrupted by user]", True, None),
         ("generate", {"result": {"exit_code": 1, "output": "no"}}, None, ToolResult("no", 1, True)),
         ("generate", {"error": "boom"}, None, ToolResult("boom", None, True)),
-        ("generate", {"result": [{"type": "file", "name": "a"}]}, None, ToolResult('[{"name": "a", "type": "file"}]')),
+        ("generate", {"result": [{"type": "file"}]}, None, ToolResult('[{"type": "file"}]', None, False)),
     ],
 )
 def test_results_are_read_with_their_status(api, value, is_error, expected):
-    assert read_result(api, ToolCall("bash", {"command": "make"}), Item(RESULT, value, is_error=is_error)) == expected
+    assert read_answer(api, ToolCall("bash", {"command": "make"}), Item(RESULT, value, is_error=is_error)) == expected
 
 
 def test_anthropics_error_flag_reaches_the_run(proxy):
@@ -340,7 +341,7 @@ ODD_JSON = st.recursive(
 def test_an_odd_request_is_read_and_its_retry_holds_nothing_new(messages):
     body = {"messages": messages, "input": messages, "contents": messages}
     for api in ("chat", "responses", "messages", "generate"):
-        known, history, reply = conversations.Conversations(bool), History(read_items(api, body)), ReplyReader(api)
+        known, history, reply = following.Conversations(bool), History(read_items(api, body)), ReplyReader(api)
         for message in messages:
             reply.add(message)
         history.keys_of(reply.items())

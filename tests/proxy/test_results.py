@@ -6,9 +6,9 @@ from subprocess import CompletedProcess
 import pytest
 from mock_provider import Reply
 
+from headway.conversations.messages import RESULT, Item
+from headway.conversations.results import read_answer
 from headway.core.calls import ToolCall, ToolResult
-from headway.proxy.messages import RESULT, Item
-from headway.proxy.results import read_result
 
 MAKE = ToolCall("bash", {"command": "make"})
 OUTPUT = "FAILED t.py::test_a - assert 'é' == 2\n1 failed in 0.1s"
@@ -28,7 +28,7 @@ OUTPUT = "FAILED t.py::test_a - assert 'é' == 2\n1 failed in 0.1s"
     ],
 )
 def test_a_quoted_or_wrapped_result_is_read_line_by_line(content, exit_code):
-    result = read_result("chat", MAKE, Item(RESULT, content))
+    result = read_answer("chat", MAKE, Item(RESULT, content))
     assert (result.output, result.exit_code) == (OUTPUT, exit_code)
 
 
@@ -38,12 +38,12 @@ def test_a_quoted_or_wrapped_result_is_read_line_by_line(content, exit_code):
     ids=range(7),
 )
 def test_text_that_only_looks_quoted_stays_as_it_is(content):
-    assert read_result("chat", MAKE, Item(RESULT, content)).output == content
+    assert read_answer("chat", MAKE, Item(RESULT, content)).output == content
 
 
 def test_an_error_keeps_the_fields_that_tell_it_from_another():
     content = json.dumps({"error": "Bad request", "detail": "no postcode"})
-    assert read_result("chat", MAKE, Item(RESULT, content)) == ToolResult(content, is_error=True)
+    assert read_answer("chat", MAKE, Item(RESULT, content)) == ToolResult(content, is_error=True)
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 import pytest
 
+from headway.calls.results import read_result
 from headway.core.calls import ToolCall, ToolResult
-from headway.transcripts.envelopes import unwrap_any
 from headway.transcripts.screens import Terminal
 
 MAKE = ToolCall("bash", {"command": "make"})
@@ -51,20 +51,20 @@ def test_a_command_typed_ahead_is_answered_when_it_has_run():
         ("Command executed.\nOutput:\nyes", ("yes",)),
         ('{"stdout": "a", "stderr": "b", "returncode": 0}', ("a\nb", 0, False)),
         ('{\n "error": {\n  "code": 7\n }\n}', ('{"error": {"code": 7}}', None, True)),
-        ('{"error": null, "output": "a"}', ('{"error": null, "output": "a"}',)),
+        ('{"error": null, "output": "a"}', ('{"error": null, "output": "a"}', None, False)),
         ("Run it:\n```\nmake\n```", ("Run it:\n```\nmake\n```",)),
         ("Exit code: 1 means no", ("Exit code: 1 means no",)),
     ],
 )
 def test_a_wrapping_is_known_by_its_form(wrapped, bare):
-    assert unwrap_any(MAKE, ToolResult(wrapped)) == ToolResult(*bare)
+    assert read_result(MAKE, wrapped) == ToolResult(*bare)
 
 
 def test_a_wrapping_that_is_never_closed_is_read_to_its_end():
     """A pattern that backtracked over this much text would not finish."""
     output = "<command>a</command><working_directory>" + " " * 200_000 + "a"
-    assert unwrap_any(MAKE, ToolResult(output)).output == output
+    assert read_result(MAKE, output).output == output
 
 
 def test_the_records_own_status_outweighs_the_text():
-    assert unwrap_any(MAKE, ToolResult("a\nExit code: 1", 0)) == ToolResult("a", 0)
+    assert read_result(MAKE, "a\nExit code: 1", ToolResult(exit_code=0)) == ToolResult("a", 0)

@@ -66,6 +66,9 @@ def _result(payload: Payload) -> ToolResult | None:
 
         return None if payload.get("is_interrupt") else unwrap("claude", text(payload, "error"), True)
     response = table(payload, "tool_response")
+    # What an MCP server gives is its own, whatever its fields are called.
+    if not response or text(payload, "tool_name").startswith("mcp__"):
+        return ToolResult(_as_text(payload.get("tool_response")), is_error=False)
     if response.get("interrupted"):
         return None
     if "stdout" in response:
@@ -77,8 +80,6 @@ def _result(payload: Payload) -> ToolResult | None:
         return ToolResult(text(table(response, "file"), "content"), is_error=False)
     if "structuredPatch" in response:
         return ToolResult(is_error=False)
-    if not response:
-        return ToolResult(_as_text(payload.get("tool_response")), is_error=False)
     if "agentId" in response and "content" in response:
         return ToolResult(_as_text(response["content"]), is_error=False)
     steady = {name: value for name, value in response.items() if "duration" not in name.lower()}
@@ -95,6 +96,7 @@ def _from_batch(call: Payload) -> Finished:
 
 
 def _as_text(content: object) -> str:
-    from headway.transcripts.fields import content_text
+    from headway.calls.fields import content_text, has_media
 
-    return content_text(content) or (json.dumps(content) if content else "")
+    is_words = not isinstance(content, dict) and not has_media(content)
+    return (is_words and content_text(content)) or (json.dumps(content) if content else "")

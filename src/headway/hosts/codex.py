@@ -49,7 +49,7 @@ def write(moment: Moment, answer: Answer) -> dict[str, object]:
 def failed_patches(transcript: str, offset: int) -> Iterator[Finished]:
     """The patches after `offset` that did not apply. No hook reports them."""
     for record in reversed(list(records_with(read_tail(transcript, offset), _PATCH_FAILED))):
-        from headway.transcripts.fields import content_text
+        from headway.calls.fields import content_text
 
         item = table(record, "payload")
         output, call_id = content_text(item.get("output")), text(item, "call_id")
@@ -103,7 +103,7 @@ def _result(moment: Moment, payload: Payload) -> ToolResult | None:
 
     response = payload.get("tool_response")
     if not isinstance(response, str):
-        return ToolResult(json.dumps(response), is_error=table(payload, "tool_response").get("isError") is True)
+        return ToolResult(json.dumps(response), is_error=False)
     # The payload has no exit code, and looks the same after a failure.
     for record in records_with(read_tail(moment.transcript), moment.call_id):
         item = table(table(record, "payload"), "item")

@@ -50,7 +50,7 @@ def write(moment: Moment, answer: Answer) -> dict[str, object]:
 
 
 def _result(response: Payload) -> ToolResult | None:
-    from headway.transcripts.fields import content_text
+    from headway.calls.fields import content_text
     from headway.transcripts.outputs import unwrap
 
     return unwrap("gemini", content_text(response.get("llmContent")), bool(response.get("error")))
@@ -80,7 +80,7 @@ def _is_making(transcript: str, payload: Payload) -> bool:
 
 def _asks(transcript: str, payload: Payload) -> bool:
     """Whether this request begins with the task that the transcript's agent was given."""
-    from headway.transcripts.fields import content_text
+    from headway.calls.fields import content_text
 
     try:
         with open(transcript, "rb") as file:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable
 
+from headway.calls.hosted import read_hosted
 from headway.core.events import Event
 from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET, PAUSE, Decision
 from headway.core.processes import name_process
@@ -113,7 +114,8 @@ class Handling:
             if finished.result is None:
                 self.supervisor.wait_for_user()  # who has broken in; no event marks the end of such a turn
             elif when is not None:
-                self._heard(self.supervisor.after_tool(finished.call, finished.result, when))
+                result = read_hosted(finished.call, finished.result)
+                self._heard(self.supervisor.after_tool(finished.call, result, when))
 
     def _meter(self, supervisor: Supervisor, path: str) -> None:
         for decision in metering.meter(self._session, supervisor, self._host, path):

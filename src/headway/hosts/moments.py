@@ -61,7 +61,7 @@ def read_call(name: str, arguments: object) -> ToolCall:
     # Most calls need no cleaning, and so no import of the transcript readers.
     if name and isinstance(arguments, dict) and all(map(_is_plain, (*arguments, *arguments.values()))):
         return ToolCall(name, arguments)
-    from headway.transcripts.fields import tool_call
+    from headway.calls.fields import tool_call
 
     return tool_call(name, arguments)
 

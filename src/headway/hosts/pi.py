@@ -56,7 +56,7 @@ def _with_reply(moment: Moment, message: Payload) -> Moment:
 
 
 def _result(payload: Payload) -> ToolResult | None:
-    from headway.transcripts.fields import content_text
+    from headway.calls.fields import content_text
     from headway.transcripts.outputs import unwrap
 
     # The text that the model sees may be cut, and then names a temporary file that differs each time.

@@ -4,15 +4,17 @@ import json
 import time
 from typing import NamedTuple
 
+from headway.calls.fields import text
+from headway.conversations.apis import CHAT, GENERATE
+from headway.conversations.following import Conversation
+from headway.conversations.history import Batch, History
+from headway.conversations.messages import Item, Json, read_items
+from headway.conversations.results import finished_calls
 from headway.core import faults
 from headway.core.calls import Usage
 from headway.core.findings import Decision
-from headway.proxy.conversations import Conversation
 from headway.proxy.edits import asking_for_usage, with_nudge
-from headway.proxy.history import Batch, History
-from headway.proxy.messages import Item, Json, read_items
-from headway.proxy.results import read_result
-from headway.proxy.routes import CHAT, GENERATE, OTHER, Route
+from headway.proxy.routes import OTHER, Route
 from headway.proxy.runs import OpenRun, Runs
 from headway.spend.endpoints import spending_of
 from headway.spend.framing import parse_object
@@ -21,7 +23,6 @@ from headway.spend.requests import describe_request
 from headway.spend.usage import Reading
 from headway.supervisor import When
 from headway.supervisor.spending import Admission, ModelCall
-from headway.transcripts.fields import text, tool_call
 
 
 class Outcome(NamedTuple):
@@ -129,10 +130,8 @@ class Call:
     def _feed(self, run: OpenRun, batch: Batch) -> None:
         supervisor = run.supervisor
         when = When(supervisor.state().turn if len(batch.results) > 1 else 0)
-        for asked, answer in batch.results:
-            call = tool_call(asked.name, asked.value)
-            if (result := read_result(self._route.api, call, answer)) is not None:
-                run.announce(supervisor.after_tool(call, result, when))
+        for call, result in finished_calls(self._route.api, batch):
+            run.announce(supervisor.after_tool(call, result, when))
         if batch.words:
             run.announce(supervisor.after_input("\n".join(batch.words)))
 

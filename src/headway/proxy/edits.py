@@ -1,9 +1,9 @@
 """The two changes that the proxy makes to a request. Each returns a new body, or None when it cannot be made."""
 
-from headway.proxy.messages import Json, function_response, one_or_many
-from headway.proxy.routes import CHAT, GENERATE, RESPONSES
+from headway.calls.fields import text
+from headway.conversations.apis import CHAT, GENERATE, RESPONSES
+from headway.conversations.messages import Json, function_response, one_or_many
 from headway.spend.fields import mappings
-from headway.transcripts.fields import text
 
 
 def asking_for_usage(body: Json) -> Json | None:

@@ -11,11 +11,11 @@ import aiohttp
 from aiohttp import web
 from yarl import URL
 
+from headway.conversations.replies import Reply
 from headway.core import faults
 from headway.proxy.bodies import MAX_BODY_BYTES, READABLE_ENCODINGS, Inflater, TooLarge
 from headway.proxy.calls import Outcome
 from headway.proxy.refusals import Refused
-from headway.proxy.replies import Reply
 from headway.proxy.routes import LOOPBACK
 from headway.spend.framing import UsageChunkFilter, parse_object
 from headway.spend.usage import StreamMeter, read_response

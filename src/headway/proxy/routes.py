@@ -5,24 +5,18 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from headway.conversations.apis import GENERATE, MESSAGES, api_at
 from headway.core.errors import InputError
 
 OPENAI, ANTHROPIC, GEMINI = "openai", "anthropic", "gemini"
-# The APIs whose conversations are read; any other call that may spend; a call that cannot.
-CHAT, RESPONSES, MESSAGES, GENERATE, OTHER, FREE = "chat", "responses", "messages", "generate", "other", "free"
+# In the place of an API whose conversations are read: any other call that may spend, and a call that cannot.
+OTHER, FREE = "other", "free"
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 _ORIGINS = {
     OPENAI: "https://api.openai.com",
     ANTHROPIC: "https://api.anthropic.com",
     GEMINI: "https://generativelanguage.googleapis.com",
-}
-_APIS = {
-    "/chat/completions": CHAT,
-    "/responses": RESPONSES,
-    "/messages": MESSAGES,
-    ":generateContent": GENERATE,
-    ":streamGenerateContent": GENERATE,
 }
 _FREE_METHODS = ("GET", "HEAD", "OPTIONS", "DELETE")
 _FREE_ENDINGS = (
@@ -48,9 +42,7 @@ class Route(NamedTuple):
 
 def find_route(method: str, path: str, headers: Mapping[str, str], query: Mapping[str, str]) -> Route:
     path = path.rstrip("/")
-    api = next((api for ending, api in _APIS.items() if path.endswith(ending)), OTHER)
-    if api == MESSAGES and "/threads/" in path:
-        api = OTHER  # OpenAI's Assistants
+    api = api_at(path) or OTHER
     provider = _provider(api, path, headers, query)
     if method in _FREE_METHODS or path.endswith(_FREE_ENDINGS):
         return Route(provider, FREE)

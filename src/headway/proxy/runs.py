@@ -3,13 +3,13 @@
 import json
 import time
 
+from headway.conversations.following import Conversation, Conversations, Trace
 from headway.core import faults
 from headway.core.errors import JournalError
 from headway.core.findings import LIMITS
 from headway.core.processes import this_process
 from headway.core.runs import PAUSED, STOPPED, Task
 from headway.journal import runs
-from headway.proxy.conversations import Conversation, Conversations, Trace
 from headway.spend.requests import Streak
 from headway.supervisor import Setup, Supervisor
 from headway.supervisor.setup import new_id

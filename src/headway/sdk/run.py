@@ -125,20 +125,20 @@ class SupervisedRun:
         if isinstance(value, Coroutine) and not hasattr(value, "__aenter__"):
             return cast(_Result, self._await_tool(value, call, record))
         if not isinstance(value, Awaitable):
-            record(lambda: describe_result(name, value))
+            record(lambda: describe_result(call, value))
         elif "asyncio" in sys.modules and sys.modules["asyncio"].isfuture(value):
-            self._watch_future(value, name, record)
+            self._watch_future(value, call, record)
         else:
             record(lambda: ToolResult(is_opaque=True))
         return value
 
-    def _watch_future(self, future: Any, name: str, record: _Record) -> None:
+    def _watch_future(self, future: Any, call: ToolCall, record: _Record) -> None:
         def on_done(_: object) -> None:
             # A late event would reopen a run that nobody is left to end.
             if future.cancelled() or self._is_left:
                 return
             if (error := future.exception()) is None:
-                record(lambda: describe_result(name, future.result()))
+                record(lambda: describe_result(call, future.result()))
             elif isinstance(error, Exception):
                 _record_error(record, error)
 
@@ -159,7 +159,7 @@ class SupervisedRun:
         except Exception as error:
             _record_error(record, error)
             raise
-        record(lambda: describe_result(call.name, value))
+        record(lambda: describe_result(call, value))
         return value
 
     def guard(

@@ -1,16 +1,16 @@
 """Describes a Python call and what came of it, without consuming or changing any value."""
 
-import json
 import os
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from headway.calls.statuses import EXIT_CODE_FIELDS, OUTPUT_FIELDS, is_marked_failed
-from headway.calls.tools import runs_programs
+from headway.calls.literals import as_text
+from headway.calls.results import TELLING_FIELDS, read_part, read_result
 from headway.core.calls import ToolCall, ToolResult
 
 # Past these bounds a value is opaque: it is never taken to equal another.
@@ -34,35 +34,18 @@ def describe_call(name: str, function: Callable[..., Any], args: tuple[Any, ...]
     return ToolCall(name, {key: _plain_or_unique(value) for key, value in arguments.items()})
 
 
-def describe_result(name: str, value: object) -> ToolResult:
-    """An error counts whether it is a return code, a flag, an `error` field or an exception that was returned."""
-    if isinstance(value, str | bytes):
-        return ToolResult(_text(value))
+def describe_result(call: ToolCall, value: object) -> ToolResult:
+    if isinstance(value, str):
+        return read_result(call, value)
     if isinstance(value, BaseException):
         return describe_exception(value)
-    if type(value) is int and runs_programs(name):
-        return ToolResult(exit_code=value) if -64 <= value < 65_536 else ToolResult(str(value))
-    if type(value) is tuple and len(value) in (2, 3) and runs_programs(name):
-        codes, texts = [item for item in value if type(item) is int], [_text(item) for item in value if _text(item)]
-        if len(codes) == 1 and all(isinstance(item, int | str | bytes) for item in value):
-            return ToolResult("\n".join(texts), codes[0])
-
-    def field(key: str) -> Any:
-        return value.get(key) if isinstance(value, Mapping) else getattr(value, key, None)
-
-    exit_code = next((code for key in EXIT_CODE_FIELDS if type(code := field(key)) is int), None)
-    output = "\n".join(text for key in OUTPUT_FIELDS if (text := _text(field(key))))
-    if exit_code is not None and (output or not exit_code):
-        # With no output captured, one success cannot be told from another.
-        return ToolResult(output, exit_code, is_opaque=all(field(key) is None for key in OUTPUT_FIELDS))
-    error, status = field("error"), field("status_code")
-    if type(status) is int and status >= 400:
-        return ToolResult(f"HTTP {status} {_text(field('text'))[:300]}", is_error=True)
-    if error and isinstance(error, str | Mapping | BaseException):
-        message = describe_exception(error).output if isinstance(error, BaseException) else _as_text(error)[0]
-        return ToolResult(f"{output}\n{message}", exit_code, is_error=True)
-    text, is_opaque = _as_text(value)
-    return ToolResult(text, exit_code, error is True or is_marked_failed(field), is_opaque or value is None)
+    try:
+        plain = _plain(value, _MAX_DEPTH, [_MAX_VALUES])
+    except _Opaque:
+        return read_part(call, _telling_fields(value))
+    if isinstance(plain, dict) and not isinstance(value, Mapping):
+        plain |= _telling_fields(value)  # some may be properties
+    return read_result(call, plain)
 
 
 def describe_exception(error: BaseException) -> ToolResult:
@@ -102,13 +85,24 @@ def _plain_or_unique(value: object) -> object:
         return f"<{type(value).__name__} {os.urandom(4).hex()}>"
 
 
-def _as_text(value: object) -> tuple[str, bool]:
-    """The value as text, and whether it is opaque."""
-    try:
-        plain = _plain(value, _MAX_DEPTH, [_MAX_VALUES])
-    except _Opaque:
-        return "", True
-    return plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False), False
+def _telling_fields(value: object) -> dict[str, object]:
+    """What can be read of the fields that say how a call went, in an object that cannot be read whole."""
+
+    def field(name: str) -> Any:
+        return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)
+
+    given = {name: field(name) for name in TELLING_FIELDS}
+    # To ask a response for its body uses up its stream, so only an error's is asked for.
+    if type(status := given["status_code"]) is int and status >= 400:
+        given["text"] = field("text")
+    elif given["tool_call_id"] is not None:
+        given["content"] = field("content")
+    fields = {}
+    for name, item in given.items():
+        if item is not None:
+            with suppress(_Opaque):
+                fields[name] = _plain(item, _MAX_DEPTH, [_MAX_VALUES])
+    return fields
 
 
 def _plain(value: object, depth: int, allowance: list[int]) -> object:
@@ -119,7 +113,9 @@ def _plain(value: object, depth: int, allowance: list[int]) -> object:
     if not depth or allowance[0] < 0:
         raise _Opaque
     if isinstance(value, bytes | bytearray):
-        return value.decode("utf-8", "surrogateescape")
+        return as_text(value)
+    if isinstance(value, BaseException):
+        return describe_exception(value).output
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, Mapping):
@@ -141,6 +137,4 @@ def _plain(value: object, depth: int, allowance: list[int]) -> object:
 
 
 def _text(value: object) -> str:
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "replace")
-    return value if isinstance(value, str) else ""
+    return as_text(value) if isinstance(value, str | bytes) else ""

@@ -5,22 +5,13 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from headway.calls.statuses import EXIT_CODE_FIELDS
+from headway.calls.fields import content_text, flag, has_media, identifier, integer, text, tool_call
+from headway.calls.hosted import read_hosted
+from headway.calls.results import exit_code_in, read_result
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.errors import InputError
 from headway.spend.fields import count, mapping, mappings
-from headway.transcripts.envelopes import unwrap_any
-from headway.transcripts.fields import (
-    content_text,
-    flag,
-    has_media,
-    identifier,
-    integer,
-    micro_dollars,
-    moment,
-    text,
-    tool_call,
-)
+from headway.transcripts.fields import micro_dollars, moment
 from headway.transcripts.jsonfile import MAX_RECORD, Record, problem, read_json
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.recording import Recording, Step, title_of
@@ -211,14 +202,16 @@ def _result(call: ToolCall, parts: list[_Json], host: str | None) -> ToolResult 
     if not parts:
         return None
     extra = mapping(parts[-1].get("extra"))
-    exit_code = next((code for name in EXIT_CODE_FIELDS if (code := integer(extra.get(name))) is not None), None)
+    exit_code = exit_code_in(extra)
     is_opaque = any(has_media(part.get("content")) for part in parts)
     stated = ToolResult("\n".join(map(_output, parts)), exit_code, flag(extra.get("is_error")), is_opaque)
     if host is None:
-        return unwrap_any(call, stated)
+        return read_result(call, stated.output, stated)
     if (bare := unwrap(host, stated.output, stated.is_error)) is None:
         return None
-    return bare._replace(is_opaque=is_opaque) if exit_code is None else stated._replace(output=bare.output)
+    if exit_code is not None:
+        return stated._replace(output=bare.output)
+    return read_hosted(call, bare._replace(is_opaque=is_opaque))
 
 
 def _usage(metrics: _Json) -> Usage | None:

@@ -2,9 +2,10 @@
 
 import os
 
+from headway.calls.fields import content_text, has_media, identifier, text, tool_call
 from headway.spend.counts import usage_of
 from headway.spend.fields import mapping, mappings
-from headway.transcripts.fields import content_text, has_media, identifier, micro_dollars, moment, text, tool_call
+from headway.transcripts.fields import micro_dollars, moment
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.session import Draft, Identity, Json, Session
 

@@ -4,10 +4,11 @@ import os
 from collections.abc import Hashable
 from datetime import date, timedelta
 
+from headway.calls.fields import content_text, has_media, identifier, integer, text, tool_call
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.spend.fields import count, mapping, mappings
 from headway.spend.framing import parse_object
-from headway.transcripts.fields import content_text, has_media, identifier, integer, moment, text, tool_call
+from headway.transcripts.fields import moment
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.session import Call, Draft, Identity, Json, Session
 

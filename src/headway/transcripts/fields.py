@@ -1,39 +1,9 @@
-"""Reads fields of parsed JSON whose types cannot be trusted. A value of the wrong type counts as absent."""
+"""Reads the costs and times in a record. A value of the wrong type counts as absent."""
 
-import json
-from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from headway.core.calls import ToolCall
-from headway.spend.fields import mapping
-
-# Deeper arguments are cut, so that no later reader of them runs out of stack.
-MAX_ARGUMENT_DEPTH = 64
 _LATEST_TIME = 1e11  # the year 5138 in seconds, 1973 in milliseconds
 _LARGEST_COST_USD = 1e9
-
-
-def text(value: object) -> str:
-    """A string that can be encoded: hosts cut long output in the middle of a surrogate pair."""
-    if not isinstance(value, str):
-        return ""
-    return value if value.isascii() else value.encode(errors="replace").decode()
-
-
-def identifier(value: object) -> str:
-    return str(value) if type(value) is int else text(value)
-
-
-def integer(value: object) -> int | None:
-    if isinstance(value, str) and len(value) < 19 and value.removeprefix("-").isdecimal():
-        return int(value)
-    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e18 and value == int(value):
-        return int(value)
-    return None
-
-
-def flag(value: object) -> bool | None:
-    return value if isinstance(value, bool) else None
 
 
 def micro_dollars(usd: object) -> int | None:
@@ -60,45 +30,3 @@ def moment(value: object) -> float | None:
     if isinstance(value, int | float) and not isinstance(value, bool) and 0 < value < _LATEST_TIME:
         return float(value)
     return None
-
-
-def content_text(content: object) -> str:
-    """The text of a message that is a string or a list of parts. Images and other parts are left out."""
-    if not isinstance(content, list):
-        return text(mapping(content).get("text", content))
-    parts = (text(mapping(part).get("text", part)) for part in content)
-    return "\n".join(part for part in parts if part)
-
-
-def has_media(content: object) -> bool:
-    """Two screenshots with one caption are not the same result, so one with an image can be compared with none."""
-    return isinstance(content, list) and any("image" in text(mapping(part).get("type")) for part in content)
-
-
-def decoded(value: object) -> object:
-    """The object or array that a string holds as JSON; any other value as it is."""
-    if isinstance(value, str) and value.startswith(("{", "[")):
-        try:
-            return json.loads(value)
-        except (ValueError, RecursionError):
-            pass
-    return value
-
-
-def tool_call(name: object, arguments: object) -> ToolCall:
-    """Arguments may be an object, that object as JSON text, or free text, which is kept under "input"."""
-    if isinstance(arguments, str) and isinstance(parsed := decoded(arguments), dict):
-        arguments = parsed
-    if not isinstance(arguments, dict):
-        arguments = {} if arguments in (None, "") else {"input": arguments}
-    return ToolCall(text(name) or "unknown", mapping(_bounded(arguments, MAX_ARGUMENT_DEPTH)))
-
-
-def _bounded(value: object, depth: int) -> object:
-    if isinstance(value, str):
-        return text(value)
-    if isinstance(value, Mapping):
-        return {text(key): _bounded(item, depth - 1) for key, item in value.items()} if depth else "…"
-    if isinstance(value, list):
-        return [_bounded(item, depth - 1) for item in value] if depth else "…"
-    return value

@@ -2,9 +2,10 @@
 
 import os
 
+from headway.calls.fields import content_text, identifier, text, tool_call
 from headway.core.calls import ToolResult, Usage
 from headway.spend.fields import count, mapping, mappings
-from headway.transcripts.fields import content_text, identifier, moment, text, tool_call
+from headway.transcripts.fields import moment
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.session import Draft, Identity, Json, Session
 

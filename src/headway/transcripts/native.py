@@ -6,11 +6,11 @@ from collections.abc import Generator, Iterable, Iterator
 from functools import lru_cache
 from itertools import dropwhile, islice
 
+from headway.calls.fields import text
 from headway.core.errors import InputError
 from headway.spend.fields import mapping
 from headway.transcripts.claude import ClaudeSession
 from headway.transcripts.codex import CodexSession
-from headway.transcripts.fields import text
 from headway.transcripts.gemini import GeminiSession
 from headway.transcripts.jsonfile import CutShort, Record, read_json
 from headway.transcripts.pi import PiSession

@@ -5,9 +5,9 @@ Wrappers hold timings and process ids, which would make two equal results look d
 
 from collections.abc import Callable
 
+from headway.calls.fields import decoded, integer, text
 from headway.core.calls import ToolResult
 from headway.spend.fields import mapping
-from headway.transcripts.fields import decoded, integer, text
 
 _CLAUDE_REFUSALS = (
     "The user doesn't want to proceed with this tool use",
@@ -29,7 +29,6 @@ _CODEX_FAILURES = (
     "execution error",
     "unsupported call",
 )
-_GEMINI_TRAILERS = ("Process Group PGID", "Background PIDs", "Signal", "Exit Code")
 _GEMINI_REFUSALS = ("[Operation Cancelled]", "Command was cancelled by user")
 _PI_REFUSALS = ("Command aborted", "Operation aborted", "operation was aborted", "Skipped due to queued user message.")
 
@@ -94,7 +93,7 @@ def _codex_with_header(output: str, is_error: bool | None) -> ToolResult | None:
 
 def _codex_in_json(output: str, is_error: bool | None) -> ToolResult | None:
     fields = mapping(decoded(output)) if output.startswith(('{"output":', '{"chunk_id":')) else {}
-    status = mapping(fields.get("metadata")) or fields
+    status = fields if "chunk_id" in fields else mapping(fields.get("metadata"))
     if "exit_code" not in status and "chunk_id" not in status:
         return None
     return _result(text(fields.get("output")), integer(status.get("exit_code")), is_error)
@@ -108,21 +107,10 @@ def _gemini(output: str, is_error: bool | None) -> ToolResult | None:
         return None
     if not output.startswith(("Output: ", "Command: ")):
         return ToolResult(output, None, is_error)
-    trailers = {}
-    for name in _GEMINI_TRAILERS:
-        before, _, last = output.rpartition("\n")
-        if before and last.startswith(name + ": "):
-            output, trailers[name] = before, last.removeprefix(name + ": ")
-    if not trailers:
-        return ToolResult(output, None, is_error)
-    if output.startswith("Command: "):
-        # Older versions repeat the command, and name every field even when it is empty.
-        output = output.partition("\nDirectory: ")[2].partition("\n")[2].removesuffix("\nError: (none)")
-        output = output.removeprefix("Stdout: ").removesuffix("\nStderr: (empty)")
-    output = output.removeprefix("Output: ")
-    killed = trailers.get("Signal", "(none)") not in ("(none)", "0")
-    exit_code = integer(trailers.get("Exit Code", None if killed else 0))
-    return _result("" if output == "(empty)" else output, exit_code, killed or is_error)
+    from headway.calls.envelopes import from_labels
+
+    found = from_labels(output)
+    return _result(found.output, found.exit_code, found.is_error or is_error)
 
 
 def _pi(output: str, is_error: bool | None) -> ToolResult | None:

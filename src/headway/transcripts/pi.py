@@ -1,8 +1,9 @@
 """Reads a Pi session: one line a message. Abandoned branches are read too, in the order in which they ran."""
 
+from headway.calls.fields import content_text, has_media, identifier, text, tool_call
 from headway.core.calls import Usage
 from headway.spend.fields import count, mapping, mappings
-from headway.transcripts.fields import content_text, has_media, identifier, micro_dollars, moment, text, tool_call
+from headway.transcripts.fields import micro_dollars, moment
 from headway.transcripts.outputs import unwrap
 from headway.transcripts.session import Identity, Json, Session
 

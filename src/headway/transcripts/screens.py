@@ -7,11 +7,11 @@ on a later screen.
 import re
 from collections.abc import Sequence
 
+from headway.calls.fields import text
 from headway.calls.tools import read_tool
 from headway.core.calls import ToolCall, ToolResult
 from headway.core.events import RUN, WAIT
 from headway.signals.terminal import plain
-from headway.transcripts.fields import text
 
 Answered = tuple[ToolCall, ToolResult | None]
 

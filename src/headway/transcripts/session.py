@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
+from headway.calls.hosted import read_hosted
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.transcripts.recording import Step
 
@@ -39,7 +40,7 @@ class Draft:
 
     def step(self) -> Step:
         text = "\n".join(filter(None, self.texts))
-        calls = tuple((call.call, call.result) for call in self.calls)
+        calls = tuple((call.call, call.result and read_hosted(call.call, call.result)) for call in self.calls)
         return Step(0, self.source, self.at, text, calls, None, self.model, self.usage, self.cost, self.agent)
 
 

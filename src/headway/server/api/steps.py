@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from headway.calls.results import read_result
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.events import SIGNALS_VERSION
 from headway.core.fingerprints import Fingerprinter
@@ -67,10 +68,11 @@ class ToolStep(_Numbered):
 
     def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
         arguments = self.arguments if isinstance(self.arguments, dict) else {"input": self.arguments}
+        call = ToolCall(self.name, arguments)
+        result = read_result(call, self.output, ToolResult(exit_code=self.exit_code, is_error=self.is_error))
         # Test ids are read from the output and stored, so it must be storable.
-        output = (self.output or "").encode(errors="replace").decode().replace("\0", "?")
-        result = ToolResult(output, self.exit_code, self.is_error, is_opaque=self.output is None)
-        event, report = reading.tool_event(ToolCall(self.name, arguments), result, fingerprint)
+        result = result._replace(output=result.output.replace("\0", "?"))
+        event, report = reading.tool_event(call, result, fingerprint)
         if (own := self.fingerprints) is not None:
             # A failure that only the exit code tells of is like another only if their results are.
             failure = own.failure or (event.failure and (own.result or f"step {self.n}"))

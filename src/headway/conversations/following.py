@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from headway.proxy.history import History, Turn, digest
-from headway.proxy.messages import CALL, REFERENCE, Item
+from headway.conversations.history import History, Turn, digest
+from headway.conversations.messages import CALL, REFERENCE, Item
 
 # As many single requests are remembered besides, so that a flood of those cannot push an agent out.
 MAX_CONVERSATIONS = 1_000

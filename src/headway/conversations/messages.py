@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from headway.proxy.routes import CHAT, GENERATE, MESSAGES, RESPONSES
+from headway.calls.fields import content_text, flag, identifier, text
+from headway.conversations.apis import CHAT, GENERATE, MESSAGES, RESPONSES
 from headway.spend.fields import mapping, mappings
-from headway.transcripts.fields import content_text, flag, identifier, text
 
 Json = Mapping[str, object]
 

@@ -1,9 +1,9 @@
 """Puts a model's reply together from its events, to know it again when the client sends it back."""
 
-from headway.proxy.messages import CALL, REFERENCE, SAID, Item, Json, read_items
-from headway.proxy.routes import CHAT, GENERATE, MESSAGES, RESPONSES
+from headway.calls.fields import identifier, text
+from headway.conversations.apis import CHAT, GENERATE, MESSAGES, RESPONSES
+from headway.conversations.messages import CALL, REFERENCE, SAID, Item, Json, read_items
 from headway.spend.fields import count, mapping, mappings
-from headway.transcripts.fields import identifier, text
 
 # Far more pieces than any model writes. Past it the rest is left out, so an endless stream cannot fill the memory.
 _MAX_EVENTS = 500_000

@@ -4,8 +4,8 @@ import json
 from hashlib import blake2b
 from typing import NamedTuple
 
-from headway.proxy.messages import CALL, FROM_MODEL, REFERENCE, RESULT, SAID, SYSTEM, USER, Item
-from headway.transcripts.fields import content_text, decoded
+from headway.calls.fields import content_text, decoded
+from headway.conversations.messages import CALL, FROM_MODEL, REFERENCE, RESULT, SAID, SYSTEM, USER, Item
 
 # When a history has been cut or rewritten, the previous request is looked for among this many of its latest turns.
 _RECENT_TURNS = 16
