@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from headway import Client, SupervisedRun
 from headway.cli import main
 from headway.core import faults
+from headway.supervisor import Supervisor
 
 # A property holds or not, however slow the machine is.
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
@@ -86,6 +87,19 @@ def cli(capsys):
 def shown(cli):
     """What `headway show --json` says of a run."""
     return lambda run: json.loads(cli("show", "--json", getattr(run, "run_id", run))[1])
+
+
+@pytest.fixture
+def replies(monkeypatch):
+    """What models wrote, as the front doors of this process pass it on. None of it is stored."""
+    heard, after_model = [], Supervisor.after_model
+
+    def listening(*arguments, reply="", **details):
+        heard.append(reply)
+        return after_model(*arguments, reply=reply, **details)
+
+    monkeypatch.setattr(Supervisor, "after_model", listening)
+    return heard
 
 
 @pytest.fixture

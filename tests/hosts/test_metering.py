@@ -1,8 +1,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 from headway.journal import budgets
+from headway.transcripts import read_recordings
 
 
 def spend(run):
@@ -80,3 +84,36 @@ def test_pi_gives_its_own_price(host):
     pi = host("pi")
     pi.answer(pi.captured("message_end"))
     assert spend(pi.run()) == (1, 631, 20, 866)
+
+
+def test_pi_hands_over_what_the_model_wrote(host, replies):
+    pi = host("pi")
+    pi.answer(pi.captured("message_end"))
+    assert replies == ['Working.\n{"command": "echo hello; echo warn >&2"}']
+
+
+def test_a_message_that_is_written_over_several_lines_loses_none(claude, replies):
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    for block in ({"thinking": "Hm"}, {"text": "So"}, {"type": "tool_use", "input": {"a": 1}}):
+        with open(claude.transcript, "a") as file:
+            print(
+                json.dumps({"type": "assistant", "message": {"id": "m", "content": [block], "usage": usage}}), file=file
+            )
+        claude.send("PostToolBatch")
+    assert (replies, spend(claude.run())[:3]) == (["Hm", "So", '{"a": 1}'], (1, 100, 10))
+
+
+@pytest.mark.parametrize(("name", "event"), [("claude", "Stop"), ("codex", "Stop"), ("gemini", "AfterAgent")])
+@pytest.mark.parametrize("lines_at_a_time", [1, 1_000])
+def test_all_that_a_real_transcripts_model_wrote_is_passed_on_once(host, replies, name, event, lines_at_a_time):
+    source, agent = Path(__file__).parents[1] / "data/transcripts" / name / "transcript.jsonl", host(name)
+    lines = source.read_text().splitlines(keepends=True)
+    for end in range(0, len(lines) + lines_at_a_time, lines_at_a_time):
+        agent.transcript.write_text("".join(lines[:end]))
+        agent.send(event)
+    [recording] = read_recordings(str(source))
+    words = [step.text for step in recording.steps if step.source == "agent" and step.text and not step.agent]
+    heard = "\n".join(replies)
+    assert words
+    assert all(heard.count(text) == "\n".join(words).count(text) for text in words)
+    assert heard.count("echo hello; echo warn") == 1

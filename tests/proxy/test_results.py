@@ -41,6 +41,12 @@ def test_text_that_only_looks_quoted_stays_as_it_is(content):
     assert read_answer("chat", MAKE, Item(RESULT, content)).output == content
 
 
+def test_a_string_that_is_never_closed_is_read_to_its_end():
+    """A search from each of these quotes would take minutes."""
+    content = 'a="' + '\\"' * 90_000
+    assert read_answer("chat", MAKE, Item(RESULT, content)).output == content
+
+
 def test_an_error_keeps_the_fields_that_tell_it_from_another():
     content = json.dumps({"error": "Bad request", "detail": "no postcode"})
     assert read_answer("chat", MAKE, Item(RESULT, content)) == ToolResult(content, is_error=True)
@@ -80,3 +86,12 @@ def test_an_agent_that_acts_in_code_blocks_is_paused_only_if_it_repeats_itself(i
             break
         messages += [answer.json()["choices"][0]["message"], {"role": "user", "content": "Exit code 0"}]
     assert answer.status == status
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_what_the_model_wrote_is_passed_on(proxy, provider, replies, stream):
+    provider.script(Reply("Once upon a time"), Reply(tool=("bash", {"command": "make"})))
+    for prompt in ("Tell", "Build"):
+        proxy.chat(prompt, stream=stream)
+    proxy.stop()
+    assert replies == ["Once upon a time", '{"command": "make"}']

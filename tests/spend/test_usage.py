@@ -134,7 +134,7 @@ def metered(*chunks):
 def test_usage_survives_any_split_between_chunks(provider, frame):
     events, model, usage = STREAMS[provider]
     data = FRAMINGS[frame](events)
-    expected = Reading(model, usage, True, len(TEXT))
+    expected = Reading(model, usage, True, len(TEXT), written=TEXT)
     assert read_response(data) == read_response(events) == expected
     for size in (1, 2, 3, 7, 64):
         assert metered(*(data[start : start + size] for start in range(0, len(data), size))) == expected
@@ -152,7 +152,8 @@ def test_a_stream_cut_short_is_estimated_never_free(provider):
 
 def test_a_chat_stream_without_usage_is_unknown():
     call = {"tool_calls": [{"index": 0, "id": "c1", "function": {"name": "run", "arguments": '{"a":1}'}}]}
-    assert metered(sse([chat(call, "tool_calls")]), b"data: [DONE]\n\n") == Reading("gpt-5.4", None, False, 7, True)
+    reading = metered(sse([chat(call, "tool_calls")]), b"data: [DONE]\n\n")
+    assert reading == Reading("gpt-5.4", None, False, 7, True, '{"a":1}')
 
 
 def test_running_totals_in_a_chat_stream_are_final_only_at_its_end():

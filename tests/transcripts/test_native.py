@@ -162,7 +162,7 @@ def test_usage_is_read_as_the_file_grows(tmp_path, steps_of, host, growth):
         latest |= {message_id: rest for message_id, *rest in found}
         assert offset == content.rfind(b"\n", 0, size) + 1
     expected = [(step.model, step.usage) for step in steps_of(records(host)) if step.usage]
-    assert [(model, usage) for model, usage, _ in latest.values()] == expected
+    assert [(model, usage) for model, usage, *_ in latest.values()] == expected
     assert read_usage(host, str(file), offset) == ([], offset)
     assert len(read_usage(host, str(file), offset + 500)[0]) == len(expected)
 
@@ -174,7 +174,7 @@ def claude(role, content, message=(), **fields):
 def test_claude_keeps_the_last_usage_of_a_message(tmp_path, steps_of):
     lines = [claude("assistant", [], {"id": "m", "usage": {"input_tokens": 3, "output_tokens": n}}) for n in (9, 159)]
     assert [step.usage for step in steps_of(lines)] == [Usage(3, 159)]
-    assert read_usage("claude", write(tmp_path / "live", lines), 0)[0] == [("m", "", Usage(3, 159), None)]
+    assert read_usage("claude", write(tmp_path / "live", lines), 0)[0] == [("m", "", Usage(3, 159), None, [])]
 
 
 def test_claude_leaves_out_what_no_person_or_model_wrote(steps_of):
@@ -221,7 +221,7 @@ def test_codex_usage_reaches_its_reply_wherever_the_version_writes_it(tmp_path, 
     assert [(step.usage.input, len(step.calls)) for step in steps_of(lines)[1:]] == [(1, 2), (2, 2), (3, 2)]
     _, offset = read_usage("codex", write(tmp_path / "live", lines[:2]), 0)
     found, _ = read_usage("codex", write(tmp_path / "live", lines), offset)
-    assert [(model, usage.input) for _, model, usage, _ in found] == [("gpt-5", 1), ("gpt-5", 2), ("gpt-5", 3)]
+    assert [(model, usage.input) for _, model, usage, *_ in found] == [("gpt-5", 1), ("gpt-5", 2), ("gpt-5", 3)]
 
 
 def test_codex_prompts_are_found_without_events(steps_of):

@@ -6,7 +6,8 @@ import re
 # Python's parser is slow, so a longer text is read as it stands.
 _MAX_LITERAL_LENGTH = 200_000
 _NAMED = r"\w{1,80}(?:\(\w{1,80})?="
-_STRING_OR_GAP = r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")|(?<!,) (?=\w+=)"""
+# A string that is never closed matches too, or each quote in it would begin another search to the end.
+_STRING_OR_GAP = r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)|(?<!,) (?=\w+=)"""
 _ESCAPE = r"""\\[\\'"nrtxuU]"""
 
 
@@ -38,6 +39,8 @@ def _python_value(text: str) -> object:
         return None
 
     def value_of(node: ast.expr | None) -> object:
+        if isinstance(node, ast.Constant):
+            return node.value
         if isinstance(node, ast.Call) and node.keywords and not node.args:  # as a dataclass prints
             return {each.arg: value_of(each.value) for each in node.keywords}
         if isinstance(node, ast.Dict):

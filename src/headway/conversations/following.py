@@ -103,6 +103,10 @@ class Conversations:
         if retried := next((each for each in same if each.state == UNANSWERED), None):
             return Match(retried, len(history.items))
         match = self._extended(history, scope)
+        # One that began alike but was answered otherwise does not make a request that has been seen a new one.
+        reply = match.conversation.reply if same and match else None
+        if reply and not any(reply & turn.keys for turn in history.turns):
+            match = None
         if match and match.new_from >= history.latest:
             return match
         # Words that the model never said are the examples in a prompt.

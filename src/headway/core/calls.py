@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+# Of a longer reply, only the end is kept.
+REPLY_LENGTH = 200_000
+
 
 class ToolCall(NamedTuple):
     name: str

@@ -69,10 +69,9 @@ class Handling:
         """Record what the host has done without a hook: its replies, and Codex's patches that did not apply."""
         moment, session, policy = self._moment, self._session, self.supervisor.policy
         if moment.reply:
-            model, usage, cost = moment.reply
-            self._heard(
-                self.supervisor.after_model(model, usage, cost=None if model in policy.prices else cost, acted=True)
-            )
+            model, usage, cost, written = moment.reply
+            cost = None if model in policy.prices else cost
+            self._heard(self.supervisor.after_model(model, usage, cost=cost, acted=True, reply=written))
         for agent, path in moment.subagents:
             child = session.supervisor(session.run_id(agent))
             if session.stored(child.run_id) is None:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from headway.core.calls import Usage
+from headway.core.calls import REPLY_LENGTH, Usage
 from headway.core.findings import Decision
+from headway.core.fingerprints import checksum
 from headway.hosts.session import Session
 from headway.hosts.tails import read_tail, stamp
 from headway.supervisor import Supervisor
@@ -39,11 +40,15 @@ def meter(session: Session, supervisor: Supervisor, host: str, path: str) -> Ite
             with session.changing(session.id, f"reply {message.message_id or message.at}") as note:
                 amends, charged = bool(note), note.get("counts", [0] * len(_COUNTS))
                 note["counts"] = list(map(max, charged, message.usage[: len(_COUNTS)]))
+                # A host adds to a message in later lines, or writes it all again, whether or not its usage grows.
+                heard = note.get("parts", [])
+                new_parts = [part for part in message.written if checksum(part) not in heard]
+                note["parts"] = [*heard, *set(map(checksum, new_parts))]
             growth = {name: now - before for name, now, before in zip(_COUNTS, note["counts"], charged, strict=False)}
-            if not any(growth.values()):
+            if not (any(growth.values()) or new_parts):
                 continue
-            usage = message.usage._replace(**growth)
-            decision = supervisor.after_model(message.model, usage, amends=amends, acted=True)
+            usage, reply = message.usage._replace(**growth), "\n".join(new_parts)[-REPLY_LENGTH:]
+            decision = supervisor.after_model(message.model, usage, amends=amends, acted=True, reply=reply)
         yield decision
     # Moved last: if this process is ended early, the next reads the same lines and finds what has been charged.
     with session.changing(supervisor.run_id, TRANSCRIPT) as note:

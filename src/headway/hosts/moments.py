@@ -20,6 +20,13 @@ class Finished(NamedTuple):
     seconds: float | None = None
 
 
+class Reply(NamedTuple):
+    model: str
+    usage: Usage
+    cost: int | None
+    written: str
+
+
 class Moment(NamedTuple):
     kind: str
     event: str  # the host's name for it
@@ -34,7 +41,7 @@ class Moment(NamedTuple):
     call: ToolCall | None = None  # the call that is about to run
     call_id: str = ""
     finished: tuple[Finished, ...] = ()
-    reply: tuple[str, Usage, int | None] | None = None  # model, usage and cost, from a host that hands them over
+    reply: Reply | None = None  # from a host that hands it over
     subagents: tuple[tuple[str, str], ...] = ()  # id and transcript of those that have no events of their own
     reaches_model: bool = False  # the host passes this answer's `context` on
 

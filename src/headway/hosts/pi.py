@@ -1,6 +1,6 @@
 """Pi's events, as Headway's extension passes them on: with the session, its folder and Pi's process added."""
 
-from headway.core.calls import ToolResult
+from headway.core.calls import REPLY_LENGTH, ToolResult
 from headway.hosts import moments
 from headway.hosts.moments import Answer, Moment, Payload, table, text
 
@@ -47,12 +47,15 @@ def write(moment: Moment, answer: Answer) -> dict[str, object]:
 
 def _with_reply(moment: Moment, message: Payload) -> Moment:
     """Pi hands over what it writes to its transcript, and does so even when it is told to keep none."""
-    from headway.transcripts.fields import micro_dollars
-    from headway.transcripts.pi import pi_usage
+    from headway.transcripts.pi import PiSession
 
-    counts = table(message, "usage")
-    usage, cost = pi_usage(counts), micro_dollars(table(counts, "cost").get("total")) or None
-    return moment._replace(reply=(text(message, "model"), usage, cost)) if usage else moment
+    session = PiSession()
+    session.add({"message": {**message, "role": "assistant"}})
+    draft = next(iter(session.drafts), None)
+    if draft is None or draft.usage is None:
+        return moment
+    written = "\n".join(draft.written())[-REPLY_LENGTH:]
+    return moment._replace(reply=moments.Reply(draft.model or "", draft.usage, draft.cost, written))
 
 
 def _result(payload: Payload) -> ToolResult | None:

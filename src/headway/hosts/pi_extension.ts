@@ -111,8 +111,8 @@ export default function (pi: any) {
     tell(answer.context, ctx);
   });
 
-  pi.on("message_end", async ({ type, message: { role, model, usage } }: any, ctx: any) => {
-    if (role === "assistant") await ask({ type, message: { model, usage } }, ctx);
+  pi.on("message_end", async ({ type, message: { role, model, usage, content } }: any, ctx: any) => {
+    if (role === "assistant") await ask({ type, message: { model, usage, content } }, ctx);
   });
 
   pi.on("tool_execution_start", (event: any) => void unchecked.set(event.toolCallId, event.args));

@@ -154,6 +154,7 @@ class Call:
             prompt=self._prompt,
             # Embeddings and the like are the work itself, not talk in the place of it.
             acted=reading.acted or not is_conversation,
+            reply=reading.written,
             error=outcome.error,
         )
         run.announce(decision)

@@ -15,6 +15,7 @@ from headway.core.processes import this_process
 from headway.core.runs import STOPPED, Task
 from headway.core.settings import one_of, whole_number
 from headway.sdk.client import Client, checked_name
+from headway.sdk.tally import tally_of
 from headway.sdk.values import describe_call, describe_exception, describe_result
 from headway.signals.testresults import report_from_ids
 from headway.supervisor import When
@@ -63,6 +64,7 @@ class SupervisedRun:
         self._meter: Meter | None = None
         self._supervisor = client._setup.supervisor(task, run_id, parent_run_id, name or "", "sdk")
         self.run_id, self._announce = self._supervisor.run_id, self._supervisor.announce
+        self._tally = tally_of(self._supervisor.journal.folder, self.run_id, parent_run_id)
         self._announce(self._supervisor.start(this_process()))
 
     def __enter__(self) -> Self:
@@ -108,11 +110,15 @@ class SupervisedRun:
         call = _described(lambda: describe_call(name, function, args, kwargs)) or ToolCall(
             name, {"?": os.urandom(8).hex()}
         )
-        turn = self._obey(self._supervisor.before_tool(call)).turn
+        made = self._tally.begin(call)
+        decision = self._supervisor.before_tool(call, turn=made.turn)
+        self._tally.keep(made, decision)
+        turn = self._obey(decision).turn
         started = time.monotonic()
 
         def record(describe: _Describe) -> None:
             result = _described(describe) or ToolResult(is_opaque=True)
+            made.end(result)
             when = When(turn, time.monotonic() - started)
             self._announce(self._supervisor.after_tool(call, result, when, _revision(rev)))
 
@@ -247,7 +253,7 @@ class SupervisedRun:
     def _wrapped(self, wrap: Callable[[Any, "Meter"], Any], client: _Client) -> _Client:
         from headway.sdk.providers.calls import Meter
 
-        self._meter = self._meter or Meter(self._supervisor, self._obey)
+        self._meter = self._meter or Meter(self._supervisor, self._tally, self._obey)
         return cast(_Client, wrap(client, self._meter))
 
     def _settle_streams(self) -> None:

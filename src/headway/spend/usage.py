@@ -10,6 +10,7 @@ from headway.core.calls import Usage
 from headway.spend.counts import usage_of
 from headway.spend.fields import mapping, mappings
 from headway.spend.framing import DONE, Event, EventSplitter, parse_object
+from headway.spend.writing import HOLDERS, Writing
 
 _CHARACTERS_PER_TOKEN = 4
 _UNFINISHED = ("queued", "in_progress")
@@ -21,13 +22,10 @@ _LAST_EVENTS = (
     "interaction.complete",
     "interaction.completed",
 )
-# The fields of a message, a delta or a part that hold what the model wrote, and those that lead to them.
-_WRITTEN = ("text", "content", "thinking", "reasoning", "reasoning_content", "refusal", "arguments", "partial_json")
-_HOLDERS = ("delta", "message", "parts", "tool_calls", "function", "functionCall", "output", "outputs", "steps")
 # The fields that hold a tool call, and those that lead to one.
 _CALLS = ("tool_calls", "function_call", "functionCall", "toolCall", "executableCode", "groundingMetadata")
 _CALL_HOLDERS = frozenset(
-    (*_HOLDERS, "choices", "candidates", "content", "content_block", "item", "step", "response", "interaction")
+    (*HOLDERS, "choices", "candidates", "content", "content_block", "item", "step", "response", "interaction")
 )
 
 
@@ -41,6 +39,8 @@ class Reading(NamedTuple):
     output_characters: int = 0
     # Whether the reply asked for a tool, or used one of the provider's own.
     acted: bool = False
+    # What `output_characters` counts, but only of the first choice.
+    written: str = ""
 
     def estimate(self, input_tokens: int) -> Usage:
         """The usage if it is final; else what was reported, filled in from `input_tokens` and the output seen."""
@@ -80,7 +80,7 @@ class StreamMeter:
         self._counts: dict[str, object] = {}
         self._tier: object = None
         self._searches = 0
-        self._characters = 0
+        self._writing = Writing()
         self._output_ended = False
         self._final = False
         self._acted = False
@@ -105,8 +105,11 @@ class StreamMeter:
         if searches := sum(map(_is_search, mappings(body.get("output")))):
             self._searches = searches
         # Wrapped responses and other summaries repeat what the deltas held.
-        if kind in (None, "message") or (isinstance(kind, str) and kind.endswith("delta")):
-            self._characters += _written(body) + sum(map(_written, choices))
+        is_new = kind in (None, "message") or (isinstance(kind, str) and kind.endswith("delta"))
+        if is_new or (kind in _LAST_EVENTS and not self._writing.characters):
+            self._write(body, choices)
+        elif kind == "step.start":  # where a call's arguments may come whole
+            self._write(mapping(body.get("step")), [])
         self._acted = self._acted or _acts(event)
         self._output_ended = self._output_ended or _ends_output(kind, body, choices)
         counts = _counts_in(body, choices)
@@ -128,7 +131,14 @@ class StreamMeter:
         usage = usage_of(self._counts, self._tier)
         if usage and self._searches:
             usage = usage._replace(web_searches=self._searches)
-        return Reading(self._model, usage, self._final and usage is not None, self._characters, self._acted)
+        is_final, writing = self._final and usage is not None, self._writing
+        return Reading(self._model, usage, is_final, writing.characters, self._acted, writing.text())
+
+    def _write(self, body: Event, choices: list[Event]) -> None:
+        self._writing.add(body)
+        for choice in choices:
+            # Samples of one prompt may well be alike, and are no reply that repeats itself.
+            self._writing.add(choice, is_kept=not choice.get("index"))
 
 
 def _counts_in(body: Event, choices: list[Event]) -> Event:
@@ -163,20 +173,3 @@ def _acts(value: object, depth: int = 0) -> bool:
 def _is_search(item: Event) -> bool:
     """Opening a page that a search found is not billed."""
     return item.get("type") == "web_search_call" and mapping(item.get("action")).get("type") in (None, "search")
-
-
-def _written(value: object, depth: int = 0) -> int:
-    """How many characters of model output a message or a delta holds."""
-    if isinstance(value, str):
-        return len(value)
-    if depth > 8:
-        return 0
-    if isinstance(value, list):
-        return sum(_written(item, depth + 1) for item in value)
-    total = 0
-    for key, item in mapping(value).items():
-        if key in _WRITTEN or key in _HOLDERS:
-            total += _written(item, depth + 1)
-        elif key in ("args", "input") and isinstance(item, dict) and depth:
-            total += sum(len(argument) for argument in item.values() if isinstance(argument, str))
-    return total

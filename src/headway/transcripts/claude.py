@@ -84,6 +84,7 @@ class ClaudeSession(Session):
             return
         draft.texts.append(content_text(message.get("content")))
         for block in mappings(message.get("content")):
+            draft.thoughts.append(text(block.get("thinking")))
             if block.get("type") == "tool_use":
                 self._add_call(draft, identifier(block.get("id")), tool_call(block.get("name"), block.get("input")))
 

@@ -14,15 +14,17 @@ from headway.transcripts.session import Call, Draft, Identity, Json, Session
 
 _RECORD_TYPES = ("session_meta", "response_item", "event_msg", "turn_context", "token_usage_record")
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_WRITING_MARKS = tuple(f'"{word}"'.encode() for word in (*_CALLS, "reasoning", "assistant"))
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _INNER_CALLS = ("CommandExecution", "exec_command_end", "FileChange", "patch_apply_end")
 # A sub-agent that starts more days than this after its parent is listed as a run of its own.
 _MOST_DAYS = 30
+_REPLY_BYTES = 1024 * 1024
 
 
 class CodexSession(Session):
     agent = "codex"
-    usage_marks = (b'"token_usage_record"', b'"token_count"', b'"turn_context"')
+    usage_marks = (b'"token_usage_record"', b'"token_count"', b'"turn_context"', *_WRITING_MARKS)
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,10 +79,16 @@ class CodexSession(Session):
         import mmap
 
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            self._has_usage_records = content.rfind(b'"token_usage_record"', 0, offset) >= 0
+            charged = content.rfind(b'"token_usage_record"', 0, offset)
+            self._has_usage_records = charged >= 0
             if (found := content.rfind(b'"turn_context"', 0, offset)) >= 0:
                 line = content[content.rfind(b"\n", 0, found) + 1 : content.find(b"\n", found)]
                 self.add(parse_object(line) or {})
+            # A reply is written before its usage, and a hook may have read the file between the two.
+            charged = charged if self._has_usage_records else content.rfind(b'"token_count"', 0, offset)
+            for line in content[max(charged, found, offset - _REPLY_BYTES, 0) : offset].split(b"\n")[1:]:
+                if any(mark in line for mark in _WRITING_MARKS):
+                    self.add(parse_object(line) or {})
 
     def add(self, record: Json) -> None:
         kind, payload = record.get("type"), mapping(record.get("payload"))
@@ -108,8 +116,10 @@ class CodexSession(Session):
         kind, call_id = item.get("type"), identifier(item.get("call_id"))
         if kind == "message" and item.get("role") == "user":
             self._guess_prompt(item)
-        elif kind == "reasoning" or (kind == "message" and item.get("role") == "assistant"):
-            self._open_reply().texts.append(content_text(item.get("content")) if kind == "message" else "")
+        elif kind == "reasoning":
+            self._open_reply().thoughts.append(content_text(item.get("content")) or content_text(item.get("summary")))
+        elif kind == "message" and item.get("role") == "assistant":
+            self._open_reply().texts.append(content_text(item.get("content")))
         elif kind in _CALLS:
             reply = self._open_reply()
             arguments = item.get("arguments") or item.get("input") or item.get("action")

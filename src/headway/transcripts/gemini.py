@@ -68,6 +68,7 @@ class GeminiSession(Session):
     def _add_reply(self, message: Json) -> None:
         draft = self._draft("agent", message)
         draft.texts = [content_text(message.get("content"))]
+        draft.thoughts = [text(thought.get("description")) for thought in mappings(message.get("thoughts"))]
         draft.model = text(message.get("model")) or draft.model
         draft.usage = _usage(mapping(message.get("tokens"))) or draft.usage
         calls = mappings(message.get("toolCalls"))

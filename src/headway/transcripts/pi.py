@@ -40,7 +40,7 @@ class PiSession(Session):
 
     def _add_reply(self, message: Json, at: float | None, entry_id: str, written: str) -> None:
         counts = mapping(message.get("usage"))
-        usage = pi_usage(counts)
+        usage = _usage(counts)
         # A request that failed or was aborted before any reply.
         if usage is None and not message.get("content"):
             return
@@ -49,12 +49,13 @@ class PiSession(Session):
         # Pi writes a cost of 0 for a model whose price it does not know.
         draft.cost = micro_dollars(mapping(counts.get("cost")).get("total")) or None
         for block in mappings(message.get("content")):
+            draft.thoughts.append(text(block.get("thinking")))
             if block.get("type") == "toolCall":
                 self._add_call(draft, identifier(block.get("id")), tool_call(block.get("name"), block.get("arguments")))
 
 
-def pi_usage(counts: Json) -> Usage | None:
-    """Reads `message.usage`, in a session or an extension's event. Its `input` leaves out the cache."""
+def _usage(counts: Json) -> Usage | None:
+    """Pi's `input` leaves out the cache."""
     read, written = count(counts.get("cacheRead")), count(counts.get("cacheWrite"))
     usage = Usage(
         input=count(counts.get("input")) + read + written,

@@ -1,5 +1,6 @@
 """What the hosts' readers share: a reply is written over several records, so steps are drafts until the file ends."""
 
+import json
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.transcripts.recording import Step
 
 Json = Mapping[str, object]
+
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Identity(NamedTuple):
@@ -30,6 +33,7 @@ class Draft:
         self.at = at
         self.id = record_id
         self.texts = [text]
+        self.thoughts: list[str] = []
         self.calls: list[Call] = []
         self.model: str | None = None
         self.usage: Usage | None = None
@@ -37,6 +41,12 @@ class Draft:
         self.agent: str | None = None
         # Stays the same when a resumed or forked session copies the step. None when the host gives nothing that does.
         self.origin: Hashable = None
+
+    def written(self) -> list[str]:
+        """All that the model wrote: its reasoning, its text and its calls' arguments."""
+        arguments = (call.call.arguments for call in self.calls)
+        raw = (str(each["input"]) if list(each) == ["input"] else _to_json(each) for each in arguments if each)
+        return list(filter(None, (*self.thoughts, *self.texts, *raw)))
 
     def step(self) -> Step:
         text = "\n".join(filter(None, self.texts))
@@ -49,7 +59,7 @@ class Session:
 
     # The name that `Recording.agent` shows.
     agent = ""
-    # A line without any of these holds nothing about usage.
+    # A line without any of these holds nothing of a reply or its usage.
     usage_marks: tuple[bytes, ...] = (b'"usage"',)
 
     def __init__(self) -> None:

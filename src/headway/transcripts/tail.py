@@ -1,4 +1,4 @@
-"""Follows the usage in a session that is still being written, for hooks."""
+"""Follows the replies and their usage in a session that is still being written, for hooks."""
 
 import os
 from importlib import import_module
@@ -15,6 +15,8 @@ class MessageUsage(NamedTuple):
     model: str
     usage: Usage
     at: float | None
+    # The parts of the reply that these lines hold.
+    written: list[str]
 
 
 def read_usage(host: str, path: str, offset: int = 0) -> tuple[list[MessageUsage], int]:
@@ -41,4 +43,4 @@ def read_usage(host: str, path: str, offset: int = 0) -> tuple[list[MessageUsage
                     session.add(parse_object(line.decode("utf-8-sig", "replace")) or {})
     except OSError:
         return [], offset
-    return [MessageUsage(d.id, d.model or "", d.usage, d.at) for d in session.drafts if d.usage], position
+    return [MessageUsage(d.id, d.model or "", d.usage, d.at, d.written()) for d in session.drafts if d.usage], position

@@ -10,13 +10,19 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from weakref import WeakSet
 
+from headway.conversations.apis import MESSAGES, api_at
+from headway.conversations.messages import Json
+from headway.conversations.replies import Reply
 from headway.core import faults
 from headway.core.calls import Usage
 from headway.core.findings import Decision
-from headway.spend.endpoints import Spending
+from headway.sdk.providers.following import Follower, NoteReply
+from headway.sdk.tally import Tally
+from headway.spend.endpoints import Spending, spending_of
+from headway.spend.framing import parse_object
 from headway.spend.prices import billed_model
 from headway.spend.requests import Streak
 from headway.spend.usage import StreamMeter, read_response
@@ -46,26 +52,42 @@ _serial = itertools.count()
 _collector = 0  # the thread that is collecting garbage, if one is
 
 
+class Outgoing(NamedTuple):
+    """A request that spends."""
+
+    spending: Spending
+    api: str  # empty unless its conversation can be read
+    body: Json
+
+
+def outgoing(method: str, path: str, body: Json) -> Outgoing | None:
+    spending = spending_of(method, path, body)
+    # On Vertex and Bedrock, Anthropic's API has the cloud's own paths.
+    return spending and Outgoing(spending, MESSAGES if "anthropic_version" in body else api_at(path), body)
+
+
 class Meter:
     """Admits and records the calls of all the clients that are wrapped for one run."""
 
-    def __init__(self, supervisor: Supervisor, obey: Callable[[Decision], object]) -> None:
+    def __init__(self, supervisor: Supervisor, tally: Tally, obey: Callable[[Decision], object]) -> None:
         self.supervisor, self.streak, self._obey = supervisor, Streak(), obey
+        self._tally = tally
+        self._follower = tally.follower = tally.follower or Follower()
         self._put_off: deque[tuple[Callable[[], Decision], int]] = deque()
 
-    def begin(self, spending: Spending) -> "Call":
+    def begin(self, request: Outgoing) -> "Call":
         """Wait until the call fits the budget. Raises SupervisorPaused if it may not be made."""
         # While this blocks, its thread's event loop stands still, so it must not wait for that loop's calls.
         caller = str(get_ident()) if asyncio._get_running_loop() else ""
-        delays, since = _delays(), time.time()
-        while (call := self._admit(spending, caller, since)) is None:
+        delays, since, note_reply = _delays(), time.time(), self._follow(request)
+        while (call := self._admit(request, note_reply, caller, since)) is None:
             time.sleep(next(delays))
         return call
 
-    async def begin_async(self, spending: Spending) -> "Call":
+    async def begin_async(self, request: Outgoing) -> "Call":
         caller = f"{get_ident()}/{next(_serial)}"
-        delays, since = _delays(), time.time()
-        while (call := self._admit(spending, caller, since)) is None:
+        delays, since, note_reply = _delays(), time.time(), self._follow(request)
+        while (call := self._admit(request, note_reply, caller, since)) is None:
             await asyncio.sleep(next(delays))
         return call
 
@@ -94,15 +116,26 @@ class Meter:
             if pid == os.getpid():
                 self.supervisor.announce(write())
 
-    def _admit(self, spending: Spending, caller: str, since: float) -> "Call | None":
+    def _follow(self, request: Outgoing) -> NoteReply | None:
+        """Before the request is admitted, so that a loop which it shows keeps it from being sent."""
+        try:
+            if request.api:
+                return self._follower.follow(self.supervisor, self._tally, request.api, request.body)
+        except Exception as fault:
+            faults.contain(fault)
+        return None
+
+    def _admit(self, sending: Outgoing, note_reply: NoteReply | None, caller: str, since: float) -> "Call | None":
         self._catch_up()
-        request = spending.request
+        spending, request = sending.spending, sending.spending.request
         sizes = request.input_tokens, request.most_input_tokens, request.max_output_tokens
         call = ModelCall(request.model, *sizes, caller, request.service_tier, spending.is_metered, since)
         admission = self.supervisor.before_model(call)
+        if admission.decision.halted and note_reply:
+            note_reply(None, 0)
         self._obey(admission.decision)
         if not admission.must_wait:
-            return Call(self, spending, admission)
+            return Call(self, sending, admission, note_reply)
         for stream in _open_streams():
             stream.hurry()
         return None
@@ -111,7 +144,9 @@ class Meter:
 class Call:
     """One admitted request. Feed it the reply and end it; only the first end counts. As a context, it sees errors."""
 
-    def __init__(self, meter: Meter, spending: Spending, admission: Admission) -> None:
+    def __init__(self, meter: Meter, sending: Outgoing, admission: Admission, note_reply: NoteReply | None) -> None:
+        spending = sending.spending
+        self._reply, self._note_reply = Reply(sending.api), note_reply
         self.meter, self.is_metered = meter, spending.is_metered
         self._request, self._admission = spending.request, admission
         self._prompt = meter.streak.name(spending.request)
@@ -120,6 +155,7 @@ class Call:
         self._is_answered = False
         self._ended = allocate_lock()
         self._counted: Usage | None = None  # what was recorded while the reply was still coming
+        self._written = ""
 
     def __enter__(self) -> "Call":
         return self
@@ -130,7 +166,14 @@ class Call:
 
     def feed_events(self, chunk: bytes) -> None:
         self._is_answered = True
-        self._events.feed(chunk)
+        try:
+            for event in self._events.feed(chunk):
+                self._reply.add(event)
+            # The next request may be made before the stream is closed.
+            if self._reply.has_ended:
+                self._pass_reply_on()
+        except Exception as fault:
+            faults.contain(fault)
 
     def feed_body(self, chunk: bytes) -> None:
         self._is_answered = True
@@ -139,6 +182,7 @@ class Call:
     def refuse(self, error: str) -> None:
         """The provider did no work, and charges nothing."""
         if self._ended.acquire(blocking=False):
+            self._pass_reply_on()
             self._record(self._request.model, Usage(), self._admission, cost=0, error=error)
 
     def fail(self, error: BaseException) -> None:
@@ -159,6 +203,8 @@ class Call:
             return
         try:
             self._settle(may_go_on)
+            if not may_go_on:
+                self._pass_reply_on()
         except Exception as fault:
             faults.contain(fault)
         if may_go_on:
@@ -169,18 +215,26 @@ class Call:
             self._record(self._request.model, None, self._admission, acted=True)
             return
         if self._body:
-            reading = read_response(bytes(self._body))
+            body = parse_object(self._body)
+            self._reply.add(body or {})
+            reading = read_response(body or bytes(self._body))
         else:
             reading = self._events.so_far() if may_go_on else self._events.finish()
         model = billed_model(self._request.model, reading.model, self.meter.supervisor.policy.prices)
         usage = reading.estimate(self._request.input_tokens)
         counted, self._counted = self._counted, usage
+        written, self._written = reading.written.removeprefix(self._written), reading.written
         if reading.acted:
             self.meter.streak.end()
         if counted is None:
-            self._record(model, usage, self._admission, estimated=not reading.final, acted=reading.acted)
+            self._record(model, usage, self._admission, estimated=not reading.final, acted=reading.acted, reply=written)
         elif any(more := Usage(max(usage.input - counted.input, 0), max(usage.output - counted.output, 0))):
-            self._record(model, more, None, amends=True, acted=True)
+            self._record(model, more, None, amends=True, acted=True, reply=written)
+
+    def _pass_reply_on(self) -> None:
+        note, self._note_reply = self._note_reply, None
+        if note is not None:
+            note(None if self._reply.has_failed else self._reply.items() or None, self._admission.decision.turn)
 
     def _record(self, model: str, usage: Usage | None, admission: Admission | None, **details: object) -> None:
         when = When(self._admission.decision.turn, time.monotonic() - self._started)

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from headway.sdk.providers.calls import Call, Meter
+from headway.sdk.providers.calls import Call, Meter, outgoing
 from headway.sdk.providers.clients import Escape, reveal_pauses
 from headway.sdk.providers.http import View, metered_http, original, require
 from headway.sdk.providers.streams import AsyncStream, SyncStream
-from headway.spend.endpoints import spending_of
 
 _REQUESTS = ("request", "request_streamed", "async_request", "async_request_streamed")
 _HTTP_CLIENTS = ("_httpx_client", "_async_httpx_client")
@@ -64,16 +63,16 @@ class _Requests:
 
     def request(self, http_method: str, path: str, request_dict: Any, *args: Any, **kwargs: Any) -> Any:
         send = partial(self._api.request, http_method, path, request_dict, *args, **kwargs)
-        if (spending := spending_of(http_method, path, request_dict or {})) is None:
+        if (sending := outgoing(http_method, path, request_dict or {})) is None:
             return send()
-        with self._meter.begin(spending) as call:
+        with self._meter.begin(sending) as call:
             return _whole(call, send())
 
     async def async_request(self, http_method: str, path: str, request_dict: Any, *args: Any, **kwargs: Any) -> Any:
         send = partial(self._api.async_request, http_method, path, request_dict, *args, **kwargs)
-        if (spending := spending_of(http_method, path, request_dict or {})) is None:
+        if (sending := outgoing(http_method, path, request_dict or {})) is None:
             return await send()
-        with await self._meter.begin_async(spending) as call:
+        with await self._meter.begin_async(sending) as call:
             return _whole(call, await send())
 
     def request_streamed(
@@ -81,10 +80,10 @@ class _Requests:
     ) -> Iterator[Any]:
         # A generator, as the original is: nothing is sent or reserved until it is read.
         send = partial(self._api.request_streamed, http_method, path, request_dict, *args, **kwargs)
-        if (spending := spending_of(http_method, path, request_dict or {})) is None:
+        if (sending := outgoing(http_method, path, request_dict or {})) is None:
             yield from send()
             return
-        with self._meter.begin(spending) as call:
+        with self._meter.begin(sending) as call:
             stream = SyncStream(call, send(), partial(_chunk, call))
         yield from stream.chunks()
 
@@ -92,9 +91,9 @@ class _Requests:
         self, http_method: str, path: str, request_dict: Any, *args: Any, **kwargs: Any
     ) -> Any:
         send = partial(self._api.async_request_streamed, http_method, path, request_dict, *args, **kwargs)
-        if (spending := spending_of(http_method, path, request_dict or {})) is None:
+        if (sending := outgoing(http_method, path, request_dict or {})) is None:
             return await send()
-        with await self._meter.begin_async(spending) as call:
+        with await self._meter.begin_async(sending) as call:
             return AsyncStream(call, await send(), partial(_chunk, call)).chunks()
 
 

@@ -7,9 +7,8 @@ from inspect import iscoroutinefunction, unwrap
 from typing import Any
 
 from headway.core.errors import InputError, SupervisorPaused
-from headway.sdk.providers.calls import Call, Meter
+from headway.sdk.providers.calls import Call, Meter, Outgoing, outgoing
 from headway.sdk.providers.streams import AsyncStream, SyncStream
-from headway.spend.endpoints import Spending, spending_of
 from headway.spend.framing import UsageChunkFilter, parse_object
 
 # Set while a request asks for a usage chunk that its caller did not ask for.
@@ -79,9 +78,9 @@ class _Http(View):
 
 class _SyncHttp(_Http):
     def send(self, request: Any, **options: Any) -> Any:
-        if (spending := _spending(request)) is None:
+        if (sending := _outgoing(request)) is None:
             return self._viewed.send(request, **options)
-        with self._disguising(), self._meter.begin(spending) as call:
+        with self._disguising(), self._meter.begin(sending) as call:
             response = self._viewed.send(request, **options)
         if observe := _observer(call, response):
             _tee(response, "iter_bytes", "close", SyncStream(call, response.iter_bytes(), observe))
@@ -93,9 +92,9 @@ class _SyncHttp(_Http):
 
 class _AsyncHttp(_Http):
     async def send(self, request: Any, **options: Any) -> Any:
-        if (spending := _spending(request)) is None:
+        if (sending := _outgoing(request)) is None:
             return await self._viewed.send(request, **options)
-        with self._disguising(), await self._meter.begin_async(spending) as call:
+        with self._disguising(), await self._meter.begin_async(sending) as call:
             response = await self._viewed.send(request, **options)
         if observe := _observer(call, response):
             _tee(response, "aiter_bytes", "aclose", AsyncStream(call, response.aiter_bytes(), observe))
@@ -105,10 +104,10 @@ class _AsyncHttp(_Http):
         await self._viewed.aclose()
 
 
-def _spending(request: Any) -> Spending | None:
+def _outgoing(request: Any) -> Outgoing | None:
     # Uploads and other bodies that are not held in memory are left unread.
     is_json = "json" in request.headers.get("content-type", "") and hasattr(request, "_content")
-    return spending_of(request.method, request.url.path, (parse_object(request.content) if is_json else None) or {})
+    return outgoing(request.method, request.url.path, (parse_object(request.content) if is_json else None) or {})
 
 
 def _observer(call: Call, response: Any) -> Callable[[bytes | None], bytes] | None:

@@ -1,0 +1,88 @@
+"""Counts the tool calls that a wrapped client's requests tell of, each once."""
+
+import os
+from _thread import allocate_lock
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from weakref import WeakKeyDictionary
+
+from headway.calls.fields import tool_call
+from headway.conversations.apis import GENERATE
+from headway.conversations.following import Conversation, Conversations
+from headway.conversations.history import History
+from headway.conversations.messages import CALL, Item, Json, read_items
+from headway.conversations.results import finished_calls
+from headway.sdk.tally import Sketch, Tally, now
+from headway.supervisor import Supervisor, When
+
+# Takes the reply to a request, or None if none came, and the turn of the calls that it asks for.
+NoteReply = Callable[[list[Item] | None, int], None]
+
+_lock = allocate_lock()
+
+
+class _Wait:
+    """Where a conversation stands between one request and the next."""
+
+    def __init__(self) -> None:
+        self.sent_at = now()  # of the latest request that held anything new
+        self.since = 0  # calls of `run.tool` that began before this are not the ones that it waits for
+        self.turn = 0
+        self.expected: list[Sketch] = []
+
+
+class Follower:
+    """Follows the conversations of one run."""
+
+    def __init__(self) -> None:
+        self._conversations = Conversations(is_halted=lambda _: False)
+        self._waits: WeakKeyDictionary[Conversation, _Wait] = WeakKeyDictionary()
+        # The collector may end a stream in a thread that holds the lock, so a reply may wait for the next request.
+        self._replies: deque[Callable[[], None]] = deque()
+
+    def follow(self, supervisor: Supervisor, tally: Tally, api: str, body: Json) -> NoteReply:
+        """Record the calls that are new in a request, and that `run.tool` has not."""
+        history = History(read_items(api, body), ids_last=api != GENERATE)
+        with _lock:
+            self._catch_up()
+            conversation, new_from = self._conversations.follow(history, "")
+            number, awaited = conversation.requests, conversation.awaited
+            wait = self._waits.setdefault(conversation, _Wait())
+        for batch in history.batches(new_from, awaited):
+            if calls := finished_calls(api, batch):
+                with _lock:
+                    matches = tally.match(calls, wait.since)
+                turn = next((made.turn for made in matches if made), wait.turn) or supervisor.state().turn
+                wait.turn = 0
+                wait.expected.clear()
+                for (call, result), made in zip(calls, matches, strict=True):
+                    if made is None:
+                        supervisor.announce(supervisor.after_tool(call, result, When(turn)))
+        if new_from < len(history.items):
+            wait.sent_at = now()
+        wait.since = wait.since or wait.sent_at
+
+        def note_reply(reply: list[Item] | None, turn: int) -> None:
+            if conversation.requests != number:
+                return  # it has gone on without this reply
+            self._replies.append(partial(self._conversations.note_reply, conversation, history, reply))
+            if _lock.acquire(blocking=False):
+                try:
+                    self._catch_up()
+                finally:
+                    _lock.release()
+            if asked := [Sketch(tool_call(item.name, item.value)) for item in reply or () if item.kind == CALL]:
+                wait.expected.clear()
+                wait.since, wait.turn, wait.expected = wait.sent_at, turn, asked
+                tally.expect(turn, asked)
+
+        return note_reply
+
+    def _catch_up(self) -> None:
+        while self._replies:
+            self._replies.popleft()()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
