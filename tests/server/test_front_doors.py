@@ -38,6 +38,7 @@ def dumped(value):
 
 FETCH, TESTS = ("fetch_weather", {"city": "Oslo"}), ("run_tests", {"suite": "unit"})
 READ = ("read_text_file", {"path": "saved/reply.json"})
+TEXT_PART = {"type": "text", "text": '{"status_code": 400}'}
 # Each door makes the same call this often, in turns of their own, which is enough for a nudge.
 TIMES = 4
 SUCCEEDS, FAILS, DIFFERS = "succeeds alike", "fails alike", "differs"
@@ -58,6 +59,7 @@ RESULTS = {
     "a dumped message": (FETCH, lambda n: {"type": "tool", "data": vars(message(n, status="error"))}, FAILS),
     "a graph's state": (FETCH, lambda n: {"update": {"messages": [message(n)]}, "goto": "agent"}, SUCCEEDS),
     "an MCP error": (FETCH, lambda _: {"content": [{"type": "text", "text": "Closed"}], "isError": True}, FAILS),
+    "an MCP answer": (FETCH, lambda _: {"content": [TEXT_PART], "is_error": False, "result_type": "complete"}, FAILS),
     "a missing file": (READ, lambda _: {"error": "no such file"}, FAILS),
 }
 FILES = ['{"error": "Bad request"}', '{"status_code": 500}', '{\n  "exit_code": 1,\n  "output": "no rule"\n}']

@@ -25,6 +25,7 @@ _CALL_IDS = ("tool_call_id", "toolCallId", "tool_use_id")
 TELLING_FIELDS = (*_EXIT_CODES, *_OUTPUTS, *_HTTP_STATUSES, *_MARKS, *_CALL_IDS)
 # Alone in a record, each of these only holds the result.
 _HOLDERS = ("result", "output", "content", "response", "return_value", "messages")
+_MCP_FIELDS = ("content", "_meta", "meta", "resultType", "result_type", *_ERROR_FLAGS)
 _MOST_WRAPPINGS = 8
 _ABOUT_A_FILE = r"(?i)\bfile|director|permission|ENOENT"
 _LONGEST_COMPLAINT, _HTTP_BODY_LENGTH = 600, 300
@@ -145,8 +146,8 @@ def _is_wrapping(fields: _Fields) -> bool:
     """Other records have `content` too. To drop what else they hold would make different results equal."""
     if _is_message(fields) or (len(fields) == 1 and next(iter(fields)) in _HOLDERS):
         return True
-    others = (value for name, value in fields.items() if name not in ("content", "_meta", "meta", *_ERROR_FLAGS))
-    return _is_content(fields.get("content")) and not any(others)  # as an MCP server answers
+    others = (value for name, value in fields.items() if name not in _MCP_FIELDS)
+    return _is_content(fields.get("content")) and not any(others)
 
 
 def _is_message(value: object) -> bool:
