@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from headway.core.errors import SupervisorStopped as SupervisorStopped
     from headway.core.findings import Decision as Decision
     from headway.core.runs import Task as Task
+    from headway.plugins.custom import Rule as Rule
+    from headway.plugins.custom import Step as Step
     from headway.sdk.client import Client as Client
     from headway.sdk.run import SupervisedRun as SupervisedRun
 
@@ -20,6 +22,8 @@ _MODULES = {
     "Decision": "core.findings",
     "HeadwayError": "core.errors",
     "InputError": "core.errors",
+    "Rule": "plugins.custom",
+    "Step": "plugins.custom",
     "SupervisedRun": "sdk.run",
     "SupervisorBlocked": "core.errors",
     "SupervisorPaused": "core.errors",

@@ -4,10 +4,11 @@ from pathlib import Path
 import pytest
 
 from headway import Client, InputError, SupervisedRun
-from headway.core.config import load_config
+from headway.config.files import load_config
+from headway.config.settings import SETTINGS, check_settings
 from headway.core.policy import GUARD_RULES, make_policy
-from headway.core.settings import SETTINGS, check_settings
 from headway.guard import all_rules
+from headway.rules.error_streak import ErrorStreak
 from headway.sync.desktop import SESSION_VARIABLES
 
 
@@ -27,7 +28,7 @@ def test_each_source_overrides_the_weaker_ones(user_config, monkeypatch):
     def threshold(client=None, task=None):
         sup = Client(policy=client)
         run = SupervisedRun(sup, sup.create_task("t", policy=task))
-        return run._supervisor.policy.rules["error_streak"].nudge_after
+        return ErrorStreak.defaults.under(run._supervisor.policy, "error_streak").nudge_after
 
     assert threshold() == 3
     user_config.write_text("rules.error_streak.flag_after = 4")

@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from headway.core.config import read_text
+from headway.config.files import read_text
+from headway.config.supervisorrc import MAX_ITEMS, parse
+from headway.config.yaml_subset import read_mapping
 from headway.core.errors import InputError
-from headway.core.supervisorrc import MAX_ITEMS, parse
-from headway.core.yaml_subset import read_mapping
 
 SAMPLE = r"""# Supervisor settings
 blockedPatterns: "rm\\s+-rf\\s+/,sudo"   # two patterns

@@ -10,10 +10,10 @@ import pytest
 
 from headway.cli import COMMANDS
 from headway.cli.dispatch import make_parser
-from headway.core.config import load_config
+from headway.config.files import load_config
+from headway.config.settings import all_settings
 from headway.core.errors import InputError
-from headway.core.policy import DEFAULT_RULES
-from headway.core.settings import SETTINGS
+from headway.rules.catalogue import RULES
 
 # What a synopsis writes in place of a value that has a type.
 VALUES = {"N": "1", "USD": "1", "SECONDS": "1", "HOST": "claude"}
@@ -123,11 +123,13 @@ def test_every_sample_of_json_parses(pages):
 
 def test_every_setting_is_described(pages):
     named = set(re.findall(r"`([\w.]+)`", pages["configuration.md"].prose))
-    parts = {part for name in SETTINGS for part in (name.split(".")[1:] if name.startswith("rules.") else [name])}
+    parts = {
+        part for name in all_settings() for part in (name.split(".")[1:3] if name.startswith("rules.") else [name])
+    }
     assert parts - named == set()
 
 
 def test_the_rules_thresholds_are_the_defaults(pages):
     rows = re.findall(r"^\| \[?`(\w+)`[^|]*\|[^|]*\| (\d+) \|(?: (\d+) \|)?$", pages["rules.md"].prose, re.MULTILINE)
     stated = {rule: [int(number) for number in numbers if number] for rule, *numbers in rows}
-    assert stated == {rule: [number for number in default[1:] if number] for rule, default in DEFAULT_RULES.items()}
+    assert stated == {name: [number for number in rule.defaults[:2] if number] for name, rule in RULES.items()}

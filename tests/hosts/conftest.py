@@ -66,7 +66,7 @@ class Host:
         return self.read(runs.get_run, run_id)
 
     def tools(self, run_id="s1"):
-        return self.read(lambda db, run_id: [event for event in log.events(db, run_id) if event.tool], run_id)
+        return self.read(lambda db, run_id: [event for event in log.events(db, run_id) if event.call.tool], run_id)
 
 
 @pytest.fixture(autouse=True)

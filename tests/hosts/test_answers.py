@@ -66,7 +66,7 @@ def test_results_are_read(host, name, event, failed, tests_failed):
     agent = host(name)
     agent.answer(agent.captured(event))
     [tool] = agent.tools()
-    assert (bool(tool.failure), tool.tests and tool.tests.failed) == (failed, tests_failed)
+    assert (bool(tool.result.failure), tool.tests and tool.tests.failed) == (failed, tests_failed)
 
 
 def test_the_end_of_long_output_is_read_from_its_file(claude, tmp_path):
@@ -83,7 +83,7 @@ def test_codex_exit_codes_and_failed_patches_come_from_its_transcript(host):
     quiet = {"tool_name": "Bash", "tool_input": {"command": "./check"}, "tool_response": "done\n"}
     codex.send("PostToolUse", **quiet, tool_use_id="call_001_0")
     codex.send("PostToolUse", **quiet, tool_use_id="call_002_0")
-    assert [(tool.tool, bool(tool.failure)) for tool in codex.tools()] == [
+    assert [(tool.call.tool, bool(tool.result.failure)) for tool in codex.tools()] == [
         ("apply_patch", True),
         ("Bash", False),
         ("Bash", True),

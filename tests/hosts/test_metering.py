@@ -117,3 +117,13 @@ def test_all_that_a_real_transcripts_model_wrote_is_passed_on_once(host, replies
     assert words
     assert all(heard.count(text) == "\n".join(words).count(text) for text in words)
     assert heard.count("echo hello; echo warn") == 1
+
+
+def test_a_runaway_in_a_later_line_of_a_message_is_a_finding_and_other_lines_are_no_steps(claude, shown):
+    usage = {"input_tokens": 100, "output_tokens": 10}
+    for text in ("Hm", "So", "again " * 5_000):
+        message = {"id": "m", "content": [{"text": text}], "usage": usage}
+        with open(claude.transcript, "a") as file:
+            print(json.dumps({"type": "assistant", "message": message}), file=file)
+        claude.send("PostToolBatch")
+    assert [(found["rule"], found["step"]) for found in shown("s1")["findings"]] == [("runaway_reply", 2)]

@@ -106,7 +106,7 @@ def test_parallel_calls_share_a_turn_and_keep_their_own_results(proxy):
     results = [told(json.dumps({"exit_code": int(number == 1)})) for number in range(9)]
     assert proxy.chat([*OPENING, asking("make a", "make b", *["make"] * 7), *results]).status == 200
     events = proxy.stop().events("tool")
-    assert [(event.preview, bool(event.failure)) for event in events[:3]] == [
+    assert [(event.preview, bool(event.result.failure)) for event in events[:3]] == [
         ("make a", False),
         ("make b", True),
         ("make", False),
@@ -304,7 +304,7 @@ def test_anthropics_error_flag_reaches_the_run(proxy):
     call = {"type": "tool_use", "id": "t1", "name": "deploy", "input": {}}
     result = {"type": "tool_result", "tool_use_id": "t1", "content": "not today", "is_error": True}
     proxy.send("/v1/messages", {"messages": [user("Go"), {"role": "assistant", "content": [call]}, user([result])]})
-    assert [(event.tool, event.error) for event in proxy.stop().events("tool")] == [("deploy", "not today")]
+    assert [(event.call.tool, event.error) for event in proxy.stop().events("tool")] == [("deploy", "not today")]
 
 
 BLOCK, PREFILL = {"type": "tool_result", "tool_use_id": "t"}, {"role": "assistant", "content": "{"}

@@ -73,8 +73,8 @@ def test_a_healthy_batch_raises_nothing_whatever_its_results_mention(tool, argum
         messages.append({"role": "tool", "tool_call_id": number, "content": result.replace("NUMBER", number)})
         assert proxy.chat(messages, {"X-Headway-Run": "batch"}).status == 200
     events = proxy.stop().events("tool")
-    assert len({event.result for event in events}) == 12
-    assert not any(event.failure for event in events)
+    assert len({event.result.digest for event in events}) == 12
+    assert not any(event.result.failure for event in events)
 
 
 @pytest.mark.parametrize(("is_healthy", "status"), [(True, 200), (False, 402)])

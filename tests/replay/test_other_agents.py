@@ -277,4 +277,4 @@ def test_one_summary_in_ever_new_words(alarms):
 
 def test_empty_messages_recorded_as_calls(alarms):
     empty = step("message", [{"content": ""}])
-    assert alarms(told_to_continue([empty] * 12))[-1][:2] == ("no_action", "pause")
+    assert alarms(told_to_continue([empty] * 8))[-1][:2] == ("no_action", "pause")

@@ -237,3 +237,38 @@ def test_no_worker_outlives_a_batch_that_is_cut_short(end, status):
         _, said = process.communicate(timeout=60)
     assert (process.returncode, said.count(b"\n")) == (status, end == "worker")
     wait_for(lambda: all(has_ended(name_process(worker)) for worker in workers))
+
+
+def test_a_harness_that_counts_its_own_prompts(alarms):
+    steps = [step for n in range(40) for step in (user(f"Carry on with the plan. Turn {n} of 99."), reply("Done."))]
+    assert [each[:2] for each in alarms(trajectory("a", steps, 1))][:2] == [("stalled", "nudge"), ("stalled", "pause")]
+
+
+def test_a_slow_harness_has_a_ceiling_too(alarms):
+    steps = [user("continue"), reply("Everything is finished.", tokens=800)] * 40
+    assert ("stalled", "pause") in [each[:2] for each in alarms(trajectory("a", steps, seconds_apart=25))]
+
+
+@pytest.mark.parametrize("passage", ["so ", "I will now check the file. Wait, first the test. ", "-", "好的"])
+def test_a_reply_that_runs_away(alarms, passage):
+    text = "Let me think. " + passage * (8_000 // len(passage)) + passage[:1]
+    steps = [calls(f"ls {n}", output=str(n)) | {"message": text} for n in range(3)]
+    assert alarms(trajectory("a", steps)) == [("runaway_reply", "nudge", 1), ("runaway_reply", "pause", 3)]
+
+
+def test_a_long_reply_of_like_rows_has_not_run_away(alarms):
+    rows = "".join(f"INSERT INTO users VALUES ({n}, 'user{n}');\n" for n in range(2_000))
+    assert alarms(trajectory("a", [reply(rows, tokens=30_000)])) == []
+
+
+def test_sub_agents_that_bring_nothing_back(alarms):
+    children = [trajectory(f"helper {n}", [calls(f"./fetch {n}", output="Error: HTTP 503")]) for n in range(9)]
+    found = alarms(trajectory("a", [user("Fetch it all")], subagent_trajectories=children))
+    assert [each[:2] for each in found] == [("idle_children", "nudge"), ("idle_children", "pause")]
+
+
+def test_a_chain_of_sub_agents(alarms):
+    chain = []
+    for n in range(11):
+        chain = [trajectory(f"helper {n}", [reply("I will delegate this.")], subagent_trajectories=chain)]
+    assert ("idle_children", "pause") in [each[:2] for each in alarms(trajectory("a", [], subagent_trajectories=chain))]

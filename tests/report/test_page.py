@@ -6,9 +6,9 @@ import pytest
 from html_tree import parse
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from made_events import altered, made
 
 from headway.core import events as ev
-from headway.core.events import Event
 from headway.core.findings import Finding
 from headway.core.runs import Run
 from headway.report.page import render_page
@@ -19,15 +19,15 @@ NOON = 1_767_268_800  # 2026-01-01 12:00 UTC
 
 
 def call(name="a", **fields):
-    return Event(ev.TOOL, tool="shell", kind=ev.RUN, call=name, result="same", preview=f"run {name}")._replace(**fields)
+    return altered(made(ev.TOOL, tool="shell", kind=ev.RUN, call=name, result="same", preview=f"run {name}"), **fields)
 
 
 def model(cost=None, tokens=1_000):
-    return Event(ev.MODEL, model="m", input_tokens=tokens, cost=cost)
+    return made(ev.MODEL, model="m", input_tokens=tokens, cost=cost)
 
 
 def suite(failed):
-    return Event(ev.TESTS, tests=ev.Tests(failed, 5, failing=tuple(f"test_{number}" for number in range(failed))))
+    return made(ev.TESTS, tests=ev.Tests(failed, 5, failing=tuple(f"test_{number}" for number in range(failed))))
 
 
 def quiet(count):
@@ -52,8 +52,8 @@ def story(events, findings=(), children=(), **run):
         state="completed",
         tool_calls=sum(event.type == ev.TOOL for event in events),
         model_calls=len(models),
-        cost=sum(event.cost or 0 for event in models),
-        unpriced_calls=sum(event.cost is None for event in models),
+        cost=sum(event.model.cost or 0 for event in models),
+        unpriced_calls=sum(event.model.cost is None for event in models),
     )
     return Story(totals._replace(**run), events, list(findings), list(children))
 
@@ -181,7 +181,7 @@ def test_a_model_call_and_the_call_that_shares_its_step_are_one_row():
 @pytest.mark.parametrize("evidence", [(), (1,)])
 def test_a_limit_is_not_drawn_as_a_loop(evidence):
     finding = Finding("budget", "pause", 3, evidence, {"limit": 1_000_000, "used": 1_200_000}, True)
-    events = [*[model(400_000)] * 3, Event(ev.PAUSE, actor="budget")]
+    events = [*[model(400_000)] * 3, made(ev.PAUSE, actor="budget")]
     document = page(events, [finding], state="paused")
     assert document.one("h1").text.startswith("Paused at step 3 because the task's budget of $1.00")
     assert not document.all(".band") and "stuck" not in document.one("body").text.lower()
@@ -223,20 +223,20 @@ def test_a_stuck_sub_agent_gives_the_verdict_and_stands_open():
     ("halt", "run", "sentence"),
     [
         (
-            Event(ev.PAUSE, actor="person", preview="lunch"),
+            made(ev.PAUSE, actor="person", preview="lunch"),
             {"state": "paused"},
             "Paused by a person after step 7: lunch",
         ),
-        (Event(ev.STOP, actor="person"), {"state": "stopped"}, "Stopped by a person after step 7."),
+        (made(ev.STOP, actor="person"), {"state": "stopped"}, "Stopped by a person after step 7."),
         (
-            Event(ev.PAUSE, actor="exact_repeat"),
+            made(ev.PAUSE, actor="exact_repeat"),
             {"state": "paused", "halted_by": "parent", "reason": "Its reason"},
             "Paused with its parent after step 7: Its reason",
         ),
     ],
 )
 def test_a_halt_is_not_blamed_on_an_earlier_finding(halt, run, sentence):
-    events = [*[call()] * 7, Event(ev.PAUSE, actor="exact_repeat"), Event(ev.RESUME, actor="person"), halt]
+    events = [*[call()] * 7, made(ev.PAUSE, actor="exact_repeat"), made(ev.RESUME, actor="person"), halt]
     assert verdict(story(events, [repeat("pause", 1, 7, enforced=True)], **run)).sentence == sentence
 
 
@@ -249,8 +249,8 @@ def test_a_run_left_alone_does_not_hide_its_failing_tests():
 def test_text_from_the_run_stays_text():
     words = '</title></style><script>x</script><img src=x onerror="y">\'&amp;\x1b[2J\ud800'
     failing = suite(1)._replace(tests=ev.Tests(1, failing=(words,)))
-    events = [call(tool=words, preview=words, error=words, failure="x"), model()._replace(model=words), failing]
-    events += [Event(ev.PAUSE, actor=words, preview=words), Event(words)]
+    events = [call(tool=words, preview=words, error=words, failure="x"), altered(model(), model=words), failing]
+    events += [made(ev.PAUSE, actor=words, preview=words), made(words)]
     findings = [repeat("nudge", 1, 1), Finding(words, "flag", 2, (2,), {})]
     child = story(events, findings, title=words, id=words, agent=words)
     parent = child._replace(run=child.run._replace(state="paused", reason=words), children=[child])
@@ -261,7 +261,7 @@ def test_text_from_the_run_stays_text():
 
 
 def test_a_huge_run_gives_a_small_page_that_says_what_it_leaves_out():
-    kinds = (model(1_000), call(preview="x" * 160), suite(3), call(denied=True), suite(0), Event(ev.RESUME), call("b"))
+    kinds = (model(1_000), call(preview="x" * 160), suite(3), call(denied=True), suite(0), made(ev.RESUME), call("b"))
     events = [kinds[number % 7] for number in range(100_000)]
     findings = [repeat("pause", first, first + 6, enforced=True) for first in range(1, 99_000, 40)]
     html = render_page([story(events, findings, [story(events[:300], findings[:5])] * 50)])
@@ -272,7 +272,7 @@ def test_a_huge_run_gives_a_small_page_that_says_what_it_leaves_out():
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(
     st.lists(
-        st.sampled_from([call(), call("b", failure="x"), model(), model(7), suite(0), suite(2), Event(ev.RESUME)]),
+        st.sampled_from([call(), call("b", failure="x"), model(), model(7), suite(0), suite(2), made(ev.RESUME)]),
         max_size=60,
     ),
     st.lists(

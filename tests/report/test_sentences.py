@@ -1,6 +1,7 @@
 import pytest
+from made_events import made
 
-from headway.core.events import TOOL, Event
+from headway.core.events import TOOL
 from headway.core.findings import Finding
 from headway.report.sentences import reason
 
@@ -16,4 +17,4 @@ from headway.report.sentences import reason
 )
 def test_same_error_reads_properly_with_and_without_previews(pattern, shown, sentence):
     finding = Finding("same_error", "pause", 9, (9,), {"count": 9, "pattern": pattern}, enforced=True, at=0)
-    assert reason(finding, [Event(TOOL, tool="bash", **shown)]) == sentence
+    assert reason(finding, [made(TOOL, tool="bash", **shown)]) == sentence

@@ -2,21 +2,21 @@
 
 import json
 import random
-import re
 from functools import cache
-from pathlib import Path
 
 import pytest
+from made_events import altered, made
 from scripted_agent import Agent
 
 from headway.core import events
-from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TOOL, WAIT, Event
-from headway.core.policy import DEFAULT_RULES, make_policy
+from headway.core.events import EDIT, INPUT, MODEL, READ, RUN, TOOL, WAIT
+from headway.core.policy import make_policy
 from headway.report.sentences import reason
+from headway.rules import catalogue
 from headway.rules.detector import Detector
 
-REPEAT = Event(TOOL, tool="search", kind=RUN, call="c", result="r")
-RULES = [rule for rule in DEFAULT_RULES if rule != "silence"]
+REPEAT = made(TOOL, tool="search", kind=RUN, call="c", result="r")
+RULES = [rule for rule in catalogue.RULES if rule != "silence"]
 
 
 def numbered(run):
@@ -44,19 +44,23 @@ def random_run(seed, length=300, variety=3):
         failing = tuple(sorted({name() for _ in range(chance.randrange(3))}))
         tests = events.Tests(len(failing), 5, 0, failing, (), (name(),) * (chance.random() < 0.1))
         tests = tests._replace(digest="".join(failing), scope=name())
-        call = Event(TOOL, tool="tool", kind=RUN, call=name(), result=name())
+        call = made(TOOL, tool="tool", kind=RUN, call=name(), result=name())
         return chance.choice(
             [
-                call._replace(failure=name()),
-                call._replace(tests=tests, failure=tests.digest),
-                call._replace(kind=READ, target=name(), span=(1, 1 + int(name()))),
-                call._replace(kind=EDIT, changes=True, target=name(), before=name(), after=name()),
-                call._replace(kind=EDIT, changes=True, call=""),
-                call._replace(kind=chance.choice([WAIT, RUN, RUN]), rev=name()),
-                Event(events.TESTS, kind=RUN, tests=tests, failure=tests.digest),
-                Event(MODEL, acted=False, input_tokens=1),
-                Event(INPUT, prompt=name()),
-                Event(events.START, failed_runs=chance.randrange(7)),
+                altered(call, failure=name()),
+                altered(call, tests=tests, failure=tests.digest),
+                altered(call, kind=READ, target=name(), span=(1, 1 + int(name()))),
+                altered(call, kind=EDIT, changes=True, target=name(), before=name(), after=name()),
+                altered(call, kind=EDIT, changes=True, call=""),
+                altered(call, kind=chance.choice([WAIT, RUN, RUN]), rev=name()),
+                made(events.TESTS, kind=RUN, tests=tests, failure=tests.digest),
+                made(MODEL, acted=False, input_tokens=1),
+                made(INPUT, prompt=name()),
+                altered(call, new_call=0, new_subject=False, new_result=0, size=50, result=str(chance.random())),
+                made(events.PROGRESS, measure=name(), value=chance.randrange(3), goal="max"),
+                made(events.CHILD, new_call=0),
+                made(MODEL, acted=True, repeats=chance.choice([0, 0, 50])),
+                made(events.START, failed_runs=chance.randrange(7)),
             ]
         )
 
@@ -64,15 +68,16 @@ def random_run(seed, length=300, variety=3):
     while len(run) < length:
         motif = [step() for _ in range(chance.randint(1, 3))]
         run += [step() if chance.random() < 0.05 else each for each in motif * chance.choice([1, 4, 12, 30])]
-    grown = (each._replace(input_tokens=n * 4_000) if each.input_tokens else each for n, each in enumerate(run))
+    grown = (altered(each, input_tokens=n * 4_000) if each.model.input_tokens else each for n, each in enumerate(run))
     return numbered(grown)[:length]
 
 
 @cache
 def long_run():
-    growing = [Event(MODEL, acted=True, input_tokens=n * 4_000) for n in range(1, 31)]
-    circling = [Event(TOOL, kind=READ, call=str(n), result=str(n), target="a", span=(n, 99)) for n in range(20)]
-    return numbered([*growing, *circling, *random_run(0, 4_000)])
+    growing = [made(MODEL, acted=True, input_tokens=n * 4_000) for n in range(1, 31)]
+    circling = [made(TOOL, kind=READ, call=str(n), result=str(n), target="a", new_result=0) for n in range(20)]
+    compacting = [made(MODEL, acted=True, input_tokens=10_000), *circling[:2], made(MODEL, input_tokens=90_000)] * 5
+    return numbered([*growing, *circling, *compacting, *random_run(0, 4_000)])
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -140,24 +145,31 @@ def test_an_exempt_tool_is_never_a_loop_but_others_still_are(client):
 
 
 def test_a_stretch_with_a_gap_is_only_flagged_and_the_next_is_judged_in_full():
-    assert actions([REPEAT, REPEAT._replace(gap=True), *[REPEAT] * 12]) == [("flag", 4), ("nudge", 11), ("pause", 14)]
+    assert actions([REPEAT, altered(REPEAT, gap=True), *[REPEAT] * 12]) == [("flag", 4), ("nudge", 11), ("pause", 14)]
 
 
 @pytest.mark.parametrize("change", [{"key": "other"}, {"version": 9}])
 def test_fingerprints_of_another_key_or_version_are_not_compared(change):
-    assert actions([REPEAT] * 3 + [REPEAT._replace(**change)] * 4) == [("nudge", 7)]
+    assert actions([REPEAT] * 3 + [altered(REPEAT, **change)] * 4) == [("nudge", 7)]
 
 
 def test_a_resume_starts_afresh():
-    assert actions([*[REPEAT] * 3, Event(events.RESUME), *[REPEAT] * 4]) == [("nudge", 8)]
+    assert actions([*[REPEAT] * 3, made(events.RESUME), *[REPEAT] * 4]) == [("nudge", 8)]
 
 
 def test_a_snapshot_of_other_rules_is_refused():
-    assert not Detector(make_policy({"rules.rereading.action": "off"})).restore(Detector(make_policy({})).snapshot())
+    assert not Detector(make_policy({"rules.stalled.action": "off"})).restore(Detector(make_policy({})).snapshot())
 
 
-def test_the_manual_gives_the_default_thresholds():
-    manual = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
-    rows = re.findall(r"(?m)^\| \[?`(\w+)`[^|]*\|[^|]+\| (\d+) \|(?: (\d+) \|)?$", manual)
-    stated = {rule: (int(first), int(pause or 0)) for rule, first, pause in rows}
-    assert stated == {rule: settings[1:] for rule, settings in DEFAULT_RULES.items()}
+@pytest.mark.parametrize("loosened", [{"action": "off"}, {"action": "flag"}, {"pause_after": 40}])
+def test_the_general_rule_leaves_alone_what_a_user_has_allowed(client, loosened):
+    def step(agent):
+        return agent.until_paused(lambda n: agent.call("build", "The build is up to date."), most=30)
+
+    assert step(Agent(client, rules={"exact_repeat": loosened})) is None
+    assert step(Agent(client, rules={"exact_repeat": loosened, "stalled": "pause"})) == 12
+
+
+def test_a_patience_is_a_setting(client):
+    agent = Agent(client, rules={"stalled": {"patience": {"waiting": 2}}})
+    assert agent.until_paused(lambda n: agent.call("get_job_status", "running", id=7)) == 23

@@ -62,7 +62,7 @@ def test_reading_one_file_round_and_round(agent):
         first = n % 3 * 100 + n + 1
         agent.read("src/cart", "".join(f"line {first + k}\n" for k in range(100)), offset=first, limit=100)
 
-    assert_stuck(agent, step, "rereading", 17)
+    assert_stuck(agent, step, "rereading", 16)
 
 
 def test_the_same_failing_test_between_reads(agent):

@@ -7,7 +7,7 @@ import pytest
 
 from headway.core.calls import ToolCall, ToolResult
 from headway.core.fingerprints import Fingerprinter
-from headway.signals.reading import tool_event
+from headway.signals.reading import read_tool_call
 
 SAMPLES = json.loads((Path(__file__).parents[1] / "data/failures/samples.json").read_text(encoding="utf-8"))
 # Nothing in these marks a failure but the exit status.
@@ -16,7 +16,7 @@ NEED_A_STATUS = {"segfault"}
 
 def event(output, status=None, command="./check", tool="bash", **arguments):
     call = ToolCall(tool, arguments or {"command": command})
-    return tool_event(call, ToolResult(output, status), Fingerprinter(b"key"))[0]
+    return read_tool_call(call, ToolResult(output, status), Fingerprinter(b"key"))[0]
 
 
 @pytest.mark.parametrize("guise", ["status", "no status", "piped"])
@@ -26,8 +26,8 @@ def test_a_failure_is_itself_when_moved_and_no_other(name, guise):
         sample = SAMPLES[name][run]
         status = {"status": sample["status"], "no status": None, "piped": 0}[guise]
         seen = event(sample["output"], status, "./check 2>&1 | tail -40" if guise == "piped" else "./check")
-        assert not seen.transient
-        return seen.failure
+        assert not seen.result.transient
+        return seen.result.failure
 
     if name in NEED_A_STATUS and guise != "status":
         assert not signature("first")
@@ -47,7 +47,7 @@ def test_an_error_that_is_only_read_or_written_is_no_failure(name):
         event(f"The file notes.md has been edited:\n{text}", tool="edit_file", path="notes.md", content=text),
         event("", 0, f"cat > notes.md <<'END'\n{text}\nEND"),
     ):
-        assert not seen.failure and not seen.doubt
+        assert not seen.result.failure and not seen.result.doubt
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_an_error_that_is_only_read_or_written_is_no_failure(name):
 )
 def test_signatures_are_blind_to_what_changes_by_itself(template):
     first, second = (event(template.format(n=n), 1) for n in (1, 2))
-    assert first.failure == second.failure != ""
+    assert first.result.failure == second.result.failure != ""
     assert first.result == second.result
 
 
@@ -88,7 +88,7 @@ def test_signatures_are_blind_to_what_changes_by_itself(template):
     ],
 )
 def test_network_failures_are_transient(command, output):
-    assert event(output, 1, command).transient
+    assert event(output, 1, command).result.transient
 
 
 def test_a_hang_is_not_the_networks():
@@ -125,7 +125,7 @@ def test_a_hang_is_not_the_networks():
     ],
 )
 def test_an_answer_without_a_status_is_read_for_failure(tool, output, failed):
-    assert bool(event(output, tool=tool, subject="x").failure) is failed
+    assert bool(event(output, tool=tool, subject="x").result.failure) is failed
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_an_answer_without_a_status_is_read_for_failure(tool, output, failed):
     ],
 )
 def test_an_editor_that_has_done_what_was_asked_has_not_refused(output, failed):
-    assert bool(event(output, tool="edit_file", path="a.py", old="a", new="b").failure) is failed
+    assert bool(event(output, tool="edit_file", path="a.py", old="a", new="b").result.failure) is failed
 
 
 @pytest.mark.parametrize(
@@ -151,17 +151,17 @@ def test_a_time_that_is_only_sometimes_given_changes_no_result(times):
 
 def test_a_traceback_that_python_goes_on_from_is_not_the_failure():
     noise = "  Traceback (most recent call last):\n  KeyError: 'hook'\n\nRemainder of file ignored\n"
-    assert event(f"{noise}3 names are too short", 4).failure == event("3 names are too short", 4).failure
+    assert event(f"{noise}3 names are too short", 4).result.failure == event("3 names are too short", 4).result.failure
 
 
 def test_a_harness_may_say_first_that_it_stopped_the_command():
     said = "The command './check' was cancelled because it took more than 30 seconds.\nTry something else."
-    assert event(said).failure == event("", 124).failure
+    assert event(said).result.failure == event("", 124).result.failure
 
 
 def test_no_match_is_an_answer():
-    assert not event("", 1, "grep -rn coupon src").failure
-    assert event("grep: src: No such file or directory", 2, "grep -rn coupon src").failure
+    assert not event("", 1, "grep -rn coupon src").result.failure
+    assert event("grep: src: No such file or directory", 2, "grep -rn coupon src").result.failure
 
 
 @pytest.mark.parametrize(
@@ -186,6 +186,6 @@ def test_no_match_is_an_answer():
 def test_hostile_text_is_read_to_its_end(piece):
     """A pattern that backtracked over this much text would not finish."""
     text = piece * (200_000 // len(piece))
-    assert event(f"{text}\nKeyError: 'total'", 1).failure == event("KeyError: 'total'", 1).failure
+    assert event(f"{text}\nKeyError: 'total'", 1).result.failure == event("KeyError: 'total'", 1).result.failure
     assert event(text, tool="edit_file", path="a", patch=text).call
     assert event(text, tool="run_python", code=text).call

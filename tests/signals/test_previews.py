@@ -2,7 +2,7 @@ import pytest
 
 from headway.core.calls import ToolCall, ToolResult
 from headway.core.fingerprints import Fingerprinter
-from headway.signals.reading import tool_event
+from headway.signals.reading import read_tool_call
 
 
 @pytest.mark.parametrize(
@@ -16,5 +16,5 @@ from headway.signals.reading import tool_event
     ],
 )
 def test_a_preview_shows_the_call_but_no_prompt_or_code(tool, arguments, shown):
-    event, _ = tool_event(ToolCall(tool, arguments), ToolResult("ok"), Fingerprinter(b"key"))
+    event, *_ = read_tool_call(ToolCall(tool, arguments), ToolResult("ok"), Fingerprinter(b"key"))
     assert event.preview == shown

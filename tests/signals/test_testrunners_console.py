@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import headway
-from headway.signals.terminal import plain
+from headway.calls.terminal import plain
 from headway.signals.testrunners import TestReport, merge, read_console
 
 RULE = "=" * 70

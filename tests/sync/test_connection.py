@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from headway import Client, InputError
-from headway.core.config import load_config
+from headway.config.files import load_config
 from headway.journal import destinations, pruning, runs
 
 URL, OTHER, KEY = "http://127.0.0.1:1", "http://127.0.0.1:2", "hw_made_up"

@@ -171,7 +171,7 @@ def test_how_a_test_failed_is_stored_only_as_a_fingerprint(start, journal, sourc
     assert b"private words" in out
     with journal.reading() as db:
         [event] = [event for event in log.events(db, the_run(journal).id) if event.tests]
-        assert event.failure != event.tests.digest
+        assert event.result.failure != event.tests.digest
         assert "private words" not in "".join(db.iterdump())
 
 

@@ -40,7 +40,8 @@ _INSTALLS = _words("install uninstall add remove i ci get sync update upgrade re
 _GIT_READS = _words("status diff log show blame grep branch ls-files ls-tree rev-parse describe remote cat-file reflog")
 _GIT_UNDOES = _words("restore reset revert")
 _GIT_CHANGES = _words("checkout switch apply am cherry-pick merge rebase pull clean rm mv bisect")
-_STATUS_WORDS = _words("status logs wait watch checks ps")
+_STATUS_WORDS = _words("status logs wait watch ps")
+_TASK_RUNNERS = _words("make just task rake invoke npm pnpm yarn bun")
 # An option that chooses tests and holds its own value, as `--gtest_filter=Cart.*` and `-Dtest=CartTest` do.
 _FILTER = r"-[\w.-]*(?:test|filter|run|grep|[Pp]attern|regex)s?="
 _HEADER = r"[\w-]+: "
@@ -93,6 +94,7 @@ def read_command(text: str) -> Intent:
         network=any(part.network for part in parts),
         hides_status=readings[-1] is None or readings[-1].kind != RUN,
         answers_by_status=parts[-1].answers_by_status,
+        sleeps=any(part.sleeps for part in parts),
     )
 
 
@@ -135,7 +137,7 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
     if program in _NEUTRAL:
         return None
     if program in _WAITS or program in _STATUS or (program == "tail" and "-f" in arguments):
-        return Intent(WAIT)
+        return Intent(WAIT, sleeps=program in _WAITS)
     if program == "str_replace_editor" and len(operands) > 1:
         return _read_editor(operands[0], operands[1], arguments)
     if program == "edit" and len(arguments) > 1:
@@ -151,8 +153,9 @@ def _read_one(command: "SimpleCommand") -> Intent | None:
     if program.rstrip("0123456789.") in _PACKAGE_MANAGERS and _INSTALLS.intersection(operands[:2]):
         pinned = [match[1] for operand in operands if (match := re.match(r"(@?[\w./-]+)(?:[=<>~]=|[<@])", operand))]
         return Intent(RUN, changes=True, target=" ".join(pinned), network=True)
-    # In `cargo test status` the word only selects tests.
-    if _STATUS_WORDS.intersection(operands[:3]) and "test" not in operands[:2] and not program.endswith("test"):
+    # In `make status` and `cargo test status` the word is only a name that the project has chosen.
+    takes_names = program in _TASK_RUNNERS or program.endswith("test") or "test" in operands[:2]
+    if (_STATUS_WORDS.intersection(operands[:3]) and not takes_names) or operands[:2] == ["pr", "checks"]:
         return Intent(WAIT, network=program in _NETWORK)
     if program in _NETWORK:
         operands = [operand for operand in operands if not re.match(_HEADER, operand)]

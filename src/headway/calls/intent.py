@@ -16,4 +16,5 @@ class Intent(NamedTuple):
     shows_files: bool = False  # some of the output is the text of files, whose error messages are only quotations
     network: bool = False  # a time-out here is the network's, not a hang
     hides_status: bool = False  # the exit status is that of a later command, such as `tail`
+    sleeps: bool = False  # it lets time pass on purpose
     answers_by_status: bool = False  # status 1 means "no", as with grep and diff

@@ -8,8 +8,8 @@ from headway.core.calls import ToolCall
 from headway.core.events import BOOKKEEPING
 
 _NAMES = (
-    r"\b(?:scroll|swipe|(?:next|prev|previous) page|page (?:up|down)|(?:go|navigate|browser) (?:back|forward|up)"
-    r"|(?:press|send) keys?|key ?press)\b|^(?:key|press|back|forward)$"
+    r"\b(?:scroll|swipe|click|tap|(?:next|prev|previous) page|page (?:up|down)"
+    r"|(?:go|navigate|browser) (?:back|forward|up)|(?:press|send) keys?|key ?press)\b|^(?:key|press|back|forward)$"
 )
 _COMMAND = r"(?:scroll_(?:up|down)|xdotool key|adb shell input (?:swipe|keyevent))(?: [^;&|\n]*)?$"
 

@@ -13,11 +13,11 @@ from headway.core.calls import ToolCall
 from headway.core.events import BOOKKEEPING, EDIT, READ, RUN, WAIT
 
 _SHELL = "shell"
-# A word of these settles the matter wherever it stands: `todo_write` edits nothing, `get_job_status` is a poll.
+# A word of these settles the matter wherever it stands: `todo_write` edits nothing, `poll_queue` only waits.
 _NOUNS = {
     BOOKKEEPING: "todo todos todowrite todoread think thinking thought sequentialthinking scratchpad "
     "tracker completion",
-    WAIT: "sleep wait await poll status heartbeat stdin output logs",
+    WAIT: "sleep wait await poll heartbeat stdin",
     EDIT: "replace",
 }
 # Otherwise the first of these in the name does.
@@ -48,6 +48,8 @@ _LOCAL_WORK = frozenset((*_VERBS[_SHELL].split(), *_VERBS[RUN].split(), "python"
 _QUESTIONS = frozenset(("check", "verify", "validate", "exists", "has", "is", "stat", "probe", "ping", "head", "http"))
 _LOOKS = frozenset(("read", "view", "capture"))
 _SHELL_NAMES = frozenset(("bash", "shell", "sh", "zsh", "terminal", "powershell"))
+_REPORTS = frozenset(("status", "output", "logs"))
+_JOBS = _SHELL_NAMES | {"job", "task", "agent", "command", "process", "background", "run", "build", "deployment"}
 
 # Argument names, in lower case without separators. "0" is a first argument that was given without a name.
 _COMMAND = ("command", "cmd", "commandline", "keystrokes", "0")
@@ -94,7 +96,9 @@ def read_tool(call: ToolCall) -> Intent:
     if kind == READ:
         pages_a_file = words.isdisjoint(("grep", "search", "find", "glob", "list", "ls"))
         return Intent(READ, target=path * pages_a_file, span=_span(arguments), shows_files=True, network=network)
-    return Intent(kind, selection=f"{call.name} {path}", network=network)
+    # A tool that waits is taken to let time pass only if it is told for how long.
+    sleeps = "sleep" in words or ("wait" in words and any(type(value) in (int, float) for value in arguments.values()))
+    return Intent(kind, selection=f"{call.name} {path}", network=network, sleeps=sleeps)
 
 
 def essential_arguments(call: ToolCall, intent: Intent) -> Mapping[str, object]:
@@ -123,7 +127,10 @@ def _read_name(name: str) -> tuple[str, frozenset[str]]:
     words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", own_name[:200])]
     verb = next((_VERB_KINDS[word] for word in words if word in _VERB_KINDS), RUN)
     noun = next((_NOUN_KINDS[word] for word in words if word in _NOUN_KINDS), None)
-    # `update_status` and `run_with_output` do something, while `write_stdin` and `bash_output` only look.
+    # `get_job_status` and `bash_output` look in on something that is running. `get_order_status` is a read.
+    if not _REPORTS.isdisjoint(words) and (len(words) == 1 or not _JOBS.isdisjoint(words)):
+        noun = noun or WAIT
+    # `update_job_status` and `run_with_output` do something, while `write_stdin` only looks.
     if noun == WAIT and "stdin" not in words and (verb == EDIT or words[0] in ("run", "exec", "execute")):
         noun = None
     if len(words) == 2 and _LOOKS.intersection(words) and _SHELL_NAMES.union(("process",)).intersection(words):

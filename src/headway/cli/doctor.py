@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from headway.cli.install import add_host_argument
 from headway.cli.local import add_json_argument, local_journal
 from headway.cli.terminal import print_json, print_table
-from headway.core.config import load_config, load_destination
+from headway.config.files import load_config, load_destination
 from headway.core.errors import InputError, JournalError
 from headway.core.places import project_root
 from headway.hosts import HOSTS

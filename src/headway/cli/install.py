@@ -4,12 +4,12 @@ import argparse
 import os
 
 from headway.cli.terminal import complain
-from headway.core.config import load_config
+from headway.config.files import load_config
+from headway.config.settings import layered
 from headway.core.errors import InputError
 from headway.core.money import MICRO, dollars, micro_dollars
 from headway.core.places import project_root
 from headway.core.policy import ENFORCE, make_policy
-from headway.core.settings import layered
 from headway.core.text import printable
 from headway.hosts import HOSTS, registration
 from headway.hosts.serving import read_options

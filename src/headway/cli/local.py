@@ -3,7 +3,7 @@
 import argparse
 
 from headway.cli.terminal import command_for, complain
-from headway.core.config import Config, load_config
+from headway.config.files import Config, load_config
 from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
 from headway.core.places import state_folder
 from headway.core.processes import has_ended

@@ -4,10 +4,10 @@ import argparse
 from importlib.util import find_spec
 
 from headway.cli.terminal import complain
+from headway.config.settings import whole_number
 from headway.core.errors import HeadwayError
 from headway.core.money import micro_dollars
 from headway.core.policy import ENFORCE, MAX_CALLS, make_policy
-from headway.core.settings import whole_number
 from headway.proxy.routes import check_upstream
 from headway.proxy.runs import Runs
 from headway.supervisor import Setup

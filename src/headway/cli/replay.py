@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from headway.cli.local import config_of
 from headway.cli.records import finding_record
 from headway.cli.terminal import ProgressBar, complain, print_json, print_table, print_wrapped
-from headway.core.config import read_settings
+from headway.config.files import read_settings
 from headway.core.errors import InputError
 from headway.core.findings import ACTIONS, FLAG, NUDGE, PAUSE
 from headway.core.money import dollars
@@ -135,8 +135,8 @@ def _row(story: Story, titles: list[str]) -> _Row:
         action=finding.action,
         step=finding.step,
         reason=reason(finding, member.evidence(finding)),
-        stuck_cost=sum(event.cost or 0 for event in stuck),
-        stuck_calls=sum(bool(event.tool) for event in stuck),
+        stuck_cost=sum(event.model.cost or 0 for event in stuck),
+        stuck_calls=sum(bool(event.call.tool) for event in stuck),
     )
 
 

@@ -4,7 +4,7 @@ import argparse
 import os
 
 from headway.cli.terminal import complain
-from headway.core.settings import whole_number
+from headway.config.settings import whole_number
 from headway.server import environment, startup
 
 

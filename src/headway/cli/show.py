@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from headway.cli.local import add_json_argument, add_run_argument, journal_to_show, ways_on
 from headway.cli.records import finding_record, run_record
 from headway.cli.terminal import print_json, print_wrapped, width
-from headway.core.events import INPUT, MODEL, Event
+from headway.core.events import CHILD, INPUT, MODEL, PROGRESS, Event
 from headway.core.findings import Finding
 from headway.core.money import dollars
 from headway.core.runs import PAUSED
 from headway.core.text import counted, printable
 from headway.journal.stories import load_story
-from headway.report.sentences import cost_text, reason, test_names, what_was_done
+from headway.report.sentences import cost_text, reason, report_text, what_was_done
 from headway.report.story import Story
+from headway.rules.wording import test_names
 
 _LATEST_FINDINGS, _LATEST_STEPS = 5, 12
 
@@ -89,7 +90,9 @@ def _print_evidence(evidence: Sequence[Event], whole: bool) -> None:
         lead = f"    step {event.step:<{digits}}  "
         done, result = map(printable, _describe(event))
         # Results that read alike may differ in what the preview leaves out.
-        first = first_seen.setdefault((result, event.failure, event.tests and tuple(event.tests.failing)), event.step)
+        first = first_seen.setdefault(
+            (result, event.result.failure, event.tests and tuple(event.tests.failing)), event.step
+        )
         if first != event.step and (event.error or (event.tests and event.tests.failing)):
             result = f"failed as at step {first}"
         line = f"{lead}{done}  {result}"
@@ -103,11 +106,13 @@ def _print_evidence(evidence: Sequence[Event], whole: bool) -> None:
 def _describe(event: Event) -> tuple[str, str]:
     """What was done, and what came of it."""
     if event.type == MODEL:
-        return f"model {event.model}", f"{event.input_tokens:,} tokens in, {event.output_tokens:,} out"
+        return f"model {event.model.name}", f"{event.model.input_tokens:,} tokens in, {event.model.output_tokens:,} out"
     if event.type == INPUT:
         return "input", ""
-    done = f"{event.tool or 'tests'} {event.preview}"
+    if event.type in (PROGRESS, CHILD):
+        return report_text(event), event.error
+    done = f"{event.call.tool or 'tests'} {event.preview}"
     if event.tests is not None:
         counts = f"{event.tests.failed:,} failed, {event.tests.passed:,} passed"
         return done, f"{counts}: {test_names(event.tests.failing)}" if event.tests.failing else counts
-    return done, event.error or ("failed" if event.failure else "ok")
+    return done, event.error or ("failed" if event.result.failure else "ok")

@@ -8,11 +8,11 @@ from contextlib import closing, suppress
 from urllib.parse import quote
 
 from headway.cli.local import local_journal
-from headway.core.config import load_config
+from headway.config.files import load_config
+from headway.config.settings import whole_number
 from headway.core.errors import HeadwayError, InputError
 from headway.core.places import make_private_folder, state_folder
 from headway.core.policy import make_policy
-from headway.core.settings import whole_number
 from headway.server import startup
 
 _HOST, _USUAL_PORT = "127.0.0.1", 8377

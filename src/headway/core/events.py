@@ -1,30 +1,90 @@
 """Events: what is left of a call once its text has become fingerprints. Rules read nothing else.
 
-Events are stored as JSON under these field names. Add fields with defaults; never rename or reuse one.
+An event is a few facts of its own and a part for each side of a step. A part that does not apply is empty. An empty
+fingerprint means "not known", and equals nothing. `core.records` says how events are stored.
 """
 
-from collections.abc import Mapping
-from itertools import compress
-from operator import ne
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 # Raise this when the same call or result would get another fingerprint than before.
-SIGNALS_VERSION = 1
+SIGNALS_VERSION = 2
 
 # Marks a stop that is known by line numbers, which an edit of the tests can move.
 BY_LINE = "#"
 
 # Event types that are steps of the agent's work.
-TOOL, TESTS, MODEL, INPUT = "tool", "tests", "model", "input"
-STEP_TYPES = (TOOL, TESTS, MODEL, INPUT)
+TOOL, TESTS, MODEL, INPUT, PROGRESS = STEP_TYPES = ("tool", "tests", "model", "input", "progress")
+# What a parent hears of a sub-agent.
+CHILD = "child"
 # Event types that mark a change of the run's state.
 START, PAUSE, RESUME, STOP, END = "start", "pause", "resume", "stop", "end"
 
 # Kinds of tool call.
 READ, EDIT, RUN, WAIT, BOOKKEEPING = "read", "edit", "run", "wait", "bookkeeping"
 
+PERSON = "person"
+
 # An event names at most this many tests in each list; counts and the digest cover all of them.
 MAX_TEST_IDS = 200
+
+# A result says nothing new if no more than this percentage of it is.
+FAMILIAR = 15
+# A result of fewer pairs of words than this only acknowledges a call, and shows nothing of where it led.
+BRIEF = 10
+
+
+class Call(NamedTuple):
+    """What a tool was asked to do."""
+
+    tool: str = ""
+    kind: str = ""
+    digest: str = ""  # the tool and its arguments, taken literally
+    target: str = ""  # the file or package that it read or changed
+    span: tuple[int, ...] = ()  # first and last line of a file that was written whole
+    navigates: bool = False  # it took a step from wherever the agent was, as a scroll does
+    sleeps: bool = False  # it let time pass on purpose
+
+
+class Result(NamedTuple):
+    """What came back, from a tool or a model."""
+
+    digest: str = ""  # the output or reply, blind to times and process ids
+    failure: str = ""  # what went wrong; empty on success
+    doubt: str = ""  # the words of a call that ended well but spoke of failure
+    masked: bool = False  # the tool reported success, and the failure was read from the output
+    transient: bool = False  # the failure is the network's or a rate limit's
+    denied: bool = False  # Headway refused the call
+    empty: bool = False  # a look-up found nothing
+
+
+class Place(NamedTuple):
+    """Where in the code a failure is. Edits move it, so it is no part of the failure's fingerprint."""
+
+    line: int = 0  # of a compiler's first error, or of the statement that raised an exception
+    code: str = ""  # the column, and the source that is quoted
+    rigid: bool = False  # that line is an assertion or a stub, which edits move but do not rewrite
+    stops: tuple[str, ...] = ()  # "test:statement" for failing tests whose trace shows where they stopped
+
+
+class Change(NamedTuple):
+    """What a step did to the code, data or environment."""
+
+    made: bool = False
+    undoes: bool = False  # it reverted an earlier change
+    edits_tests: bool = False
+    before: str = ""  # the text that an edit replaced
+    after: str = ""  # the text that it put there
+    shift: tuple[int, ...] = ()  # the most lines, up and down, by which it can have moved an error
+    rev: str = ""  # the caller's own name for the state of the code
+
+
+class Novelty(NamedTuple):
+    """How much of a step the run had not seen lately. What was not measured counts as wholly new."""
+
+    call: int = 100  # percent of the words in its free text
+    subject: bool = True  # its names, numbers and paths had not come together before
+    result: int = 100  # percent, with little weight on parts that always change
+    size: int = 0  # of the result, in distinct pairs of words
 
 
 class Tests(NamedTuple):
@@ -42,6 +102,37 @@ class Tests(NamedTuple):
     scope: str = ""  # fingerprint of what was asked for: counts compare only within one scope
 
 
+class Measure(NamedTuple):
+    """A value that the agent's own program reported."""
+
+    name: str = ""  # a fingerprint
+    value: float = 0.0
+    goal: str = ""  # "max" or "min"
+
+
+class Model(NamedTuple):
+    """A model call."""
+
+    name: str = ""
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: int | None = None  # micro-dollars; None when unpriced
+    estimated: bool = False  # the provider's own count never arrived
+    amends: bool = False  # not a call, but tokens that an earlier call was later seen to have used
+    prompt: str = ""  # the newest thing that the model was told; an input has this too
+    acted: bool | None = None  # whether the reply asked for a tool
+    repeats: int = 0  # how many times over the reply ends in one passage, if it has run away
+
+
+class Cause(NamedTuple):
+    """What lies behind an input, a change of state or word of a sub-agent."""
+
+    actor: str = ""  # a person, or a rule
+    by: str = ""  # who asked, when that came through a service
+    failed_runs: int = 0  # at START: how many runs of the task in a row ended with the result's failure
+    depth: int = 0  # at CHILD: how many sub-agents in a row only started another
+
+
 class Event(NamedTuple):
     type: str
     seq: int = 0  # place in the journal; with the journal's id, the event's identity
@@ -52,81 +143,26 @@ class Event(NamedTuple):
     key: str = ""  # id of the fingerprint key
     version: int = 0  # of the signals
     gap: bool = False  # events were lost just before this one
-
-    # Tool calls. An empty fingerprint means "not known", and equals nothing.
-    tool: str = ""
-    kind: str = ""
-    call: str = ""  # the tool and its arguments, taken literally
-    result: str = ""  # the output or reply, blind to times and process ids
-    failure: str = ""  # what went wrong; empty on success
-    masked: bool = False  # the tool reported success, and the failure was read from the output
-    doubt: str = ""  # the words of a call that ended well but spoke of failure
-    transient: bool = False  # the failure is the network's or a rate limit's
-    denied: bool = False  # Headway refused the call
-    line: int = 0  # of a compiler's first error
-    code: str = ""  # that error's column, and the source that it quotes
-    rigid: bool = False  # that line is an assertion or a stub, which edits move but do not rewrite
-    stops: tuple[str, ...] = ()  # "test:statement" for failing tests whose trace shows where they stopped
-    navigates: bool = False  # it took a step from wherever the agent was, as a scroll does
-    changes: bool = False  # it altered code, data or the environment
-    edits_tests: bool = False  # what it altered is a file of tests
-    undoes: bool = False  # it reverted an earlier change
-    target: str = ""  # the file or package that it read or changed
-    span: tuple[int, ...] = ()  # first and last line read, or of a file that was written whole
-    shift: tuple[int, ...] = ()  # the most lines, up and down, by which an edit can have moved an error
-    before: str = ""  # the text that an edit replaced
-    after: str = ""  # the text that it put there
-    rev: str = ""  # the caller's own name for the state of the code
-    tests: Tests | None = None
-
-    # Model calls and input.
-    model: str = ""
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: int | None = None  # micro-dollars; None when unpriced
-    estimated: bool = False  # the provider's own count never arrived
-    amends: bool = False  # not a call, but tokens that an earlier call was later seen to have used
-    prompt: str = ""  # the newest thing that the model was told
-    acted: bool | None = None  # whether the reply asked for a tool
-
-    # Changes of state.
-    actor: str = ""
-    failed_runs: int = 0  # at START: how many runs of the task in a row ended with `failure`
-
-    # Short, redacted text for local reports. No rule reads these.
+    # Short, redacted text for local reports. No built-in rule judges by these.
     preview: str = ""
     error: str = ""
-    by: str = ""  # who asked for a change of state, when that came through a service
+
+    call: Call = Call()
+    result: Result = Result()
+    place: Place = Place()
+    change: Change = Change()
+    new: Novelty = Novelty()
+    model: Model = Model()
+    measure: Measure = Measure()
+    cause: Cause = Cause()
+    tests: Tests | None = None
 
     @property
     def failed(self) -> bool:
-        """Whether the call failed in a way that can count toward a loop."""
-        return bool(self.failure) and not self.transient
+        """Whether the step failed by a fault that the agent could mend."""
+        return bool(self.result.failure) and not self.result.transient
 
-
-_DEFAULTS = {Event: Event(""), Tests: Tests()}
-
-
-def to_record(event: Event) -> dict[str, Any]:
-    """The event as JSON values, without the fields that have their default."""
-    record = _set_fields(event)
-    if event.tests is not None:
-        record["tests"] = _set_fields(event.tests)
-    return record
-
-
-def from_record(record: Mapping[str, Any]) -> Event:
-    """The inverse of `to_record`. Fields that a newer release added are left out."""
-    fields = _known_fields(record, Event._fields)
-    if "tests" in fields:
-        fields["tests"] = Tests(**_known_fields(fields["tests"], Tests._fields))
-    return Event(**fields)
-
-
-def _set_fields(value: Event | Tests) -> dict[str, Any]:
-    is_set = map(ne, value, _DEFAULTS[type(value)])
-    return dict(compress(zip(value._fields, value, strict=True), is_set))
-
-
-def _known_fields(record: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: tuple(item) if isinstance(item, list) else item for name, item in record.items() if name in names}
+    @property
+    def is_blind_step(self) -> bool:
+        """A scroll or a click whose answer is the same whether or not it got anywhere."""
+        return self.call.navigates and self.new.size < BRIEF

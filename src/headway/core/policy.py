@@ -3,33 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from headway.core.findings import FLAG, PAUSE
-
 OBSERVE, ENFORCE = "observe", "enforce"
 
 MAX_THRESHOLD = 1_000
 MAX_CALLS = 10**12
-
-
-class RuleSettings(NamedTuple):
-    action: str  # the strongest that the rule may take
-    nudge_after: int  # for a rule that only flags, this is `flag_after`
-    pause_after: int = 0  # 0 for a rule that only flags
-
-
-DEFAULT_RULES: Mapping[str, RuleSettings] = {
-    "no_progress": RuleSettings(PAUSE, 3, 4),
-    "exact_repeat": RuleSettings(PAUSE, 4, 7),
-    "same_error": RuleSettings(PAUSE, 5, 9),
-    "cyclic_loop": RuleSettings(PAUSE, 3, 4),
-    "rereading": RuleSettings(PAUSE, 6, 9),
-    "no_action": RuleSettings(PAUSE, 4, 10),
-    "failing_task": RuleSettings(PAUSE, 3, 5),
-    "tests_removed": RuleSettings(FLAG, 1),
-    "error_streak": RuleSettings(FLAG, 3),
-    "context_runaway": RuleSettings(FLAG, 25),
-    "silence": RuleSettings(FLAG, 30),  # minutes
-}
 
 
 # The ids of the guard's rules, so that settings can be checked without loading the guard.
@@ -87,7 +64,7 @@ class Policy(NamedTuple):
     mode: str = OBSERVE
     fail_mode: str = "open"
     exempt_tools: tuple[str, ...] = ()
-    rules: Mapping[str, RuleSettings] = DEFAULT_RULES
+    rules: Mapping[str, Mapping[str, Any]] = {}  # what is set for each; a rule knows its own defaults
     budget_usd: float | None = None
     max_calls: int | None = None
     daily_budget_usd: float | None = None
@@ -111,17 +88,11 @@ class Policy(NamedTuple):
 
 def make_policy(settings: Mapping[str, Any]) -> Policy:
     """Lay checked settings over the defaults. Names that a newer release stored are left out."""
-    rules = {}
-    for rule, defaults in DEFAULT_RULES.items():
-        name = f"rules.{rule}"
-        pause_after = settings.get(f"{name}.pause_after", defaults.pause_after)
-        nudge_after = settings.get(f"{name}.nudge_after", settings.get(f"{name}.flag_after"))
-        # One threshold moves the other along, so that a nudge still comes before the pause.
-        if nudge_after is None:
-            nudge_after = min(defaults.nudge_after, max(pause_after - 1, 2)) if pause_after else defaults.nudge_after
-        elif pause_after and f"{name}.pause_after" not in settings:
-            pause_after = min(max(pause_after, nudge_after + 1), MAX_THRESHOLD)
-        rules[rule] = RuleSettings(settings.get(f"{name}.action", defaults.action), nudge_after, pause_after)
+    rules: dict[str, dict[str, Any]] = {}
+    for name, value in settings.items():
+        if name.startswith("rules."):
+            rule, _, setting = name.removeprefix("rules.").partition(".")
+            rules.setdefault(rule, {})[setting] = value
     rate = _section(settings, "rate_limit.", RateSettings._fields)
     if rate:
         rate.setdefault("enabled", True)  # to set a rate is to ask for it

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 
 from headway.calls.hosted import read_hosted
-from headway.core.events import Event
+from headway.core.events import Cause, Event
 from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET, PAUSE, Decision
 from headway.core.processes import name_process
 from headway.core.runs import PAUSED, RUNNING, STOPPED
@@ -192,6 +192,8 @@ class Handling:
                 return
             # Codex can only be interrupted as a whole.
             if self._host == "codex":
-                states.halt(db, session.journal.folder, parent, PAUSED, news, Event("", at=time.time(), actor=rule))
+                states.halt(
+                    db, session.journal.folder, parent, PAUSED, news, Event("", at=time.time(), cause=Cause(rule))
+                )
             elif not was_told:
                 runs.post_message(db, parent.id, f"Headway: {news} Do not start it again with the same approach.")

@@ -7,7 +7,7 @@ import shlex
 import sys
 from typing import NamedTuple
 
-from headway.core.config import read_text
+from headway.config.files import read_text
 from headway.core.errors import InputError
 from headway.hosts import settings_file
 from headway.hosts.serving import host_module

@@ -2,13 +2,14 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 from headway import __version__
+from headway.config.files import Config, load_config
 from headway.core import faults
-from headway.core.config import Config, load_config
 from headway.core.fingerprints import checksum
 from headway.core.places import PROJECT_CONFIGS, project_root, state_folder, user_config
 from headway.core.runs import Run, Task
@@ -40,7 +41,13 @@ class Session:
         run = self.stored(self.id)
         # The host's folder follows `cd`. The project stays the one in which the session began.
         self.project = run.project if run and os.path.isdir(run.project) else project_root(moment.cwd or os.curdir)
-        self._setup = Setup(self.project, settings=settings, defaults=_DEFAULTS, config=self._config())
+        self._setup = Setup(
+            self.project,
+            settings=settings,
+            defaults=_DEFAULTS,
+            config=self._config(),
+            installed=self._installed_rules(),
+        )
         self._setup.journal = self.journal  # which is open by now
         self._task: Task | None = None
         with contained(), self.journal.reading() as db:
@@ -105,6 +112,17 @@ class Session:
             if note.get("sources") != sources:
                 note.update(config=config, sources=sources, said=False)
         return config
+
+    def _installed_rules(self) -> list[str]:
+        """Looking for them takes longer still, so it is done again only when a folder of packages has changed."""
+        kept = self.note(self.id, "rules")
+        if not kept or any(list(stamp(folder)) != stamped for folder, stamped in kept["folders"].items()):
+            from headway.plugins import installed
+
+            kept = {"found": list(installed.references()), "folders": {each: list(stamp(each)) for each in sys.path}}
+            with contained(), self.changing(self.id, "rules") as note:
+                note.update(kept)
+        return list(kept["found"])
 
 
 def safe_id(name: str) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from math import isinf
 from typing import Any, NoReturn
 
-from headway.core.config import read_text
+from headway.config.files import read_text
 from headway.core.errors import InputError
 from headway.core.places import write_private_file
 

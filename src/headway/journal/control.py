@@ -2,12 +2,12 @@
 
 import time
 
+from headway.config.settings import whole_number
 from headway.core.errors import InputError, JournalError
-from headway.core.events import Event
+from headway.core.events import PERSON, Cause, Event
 from headway.core.money import micro_dollars
 from headway.core.policy import MAX_CALLS
 from headway.core.runs import PAUSED, RUNNING, STOPPED, Run
-from headway.core.settings import whole_number
 from headway.core.text import preview
 from headway.journal import budgets, runs, states
 from headway.journal.database import Journal
@@ -97,7 +97,7 @@ def _reason(state: str, note: str) -> str:
 
 
 def _cause(note: str) -> Event:
-    return Event("", at=time.time(), actor=states.PERSON, preview=preview(note))
+    return Event("", at=time.time(), preview=preview(note), cause=Cause(PERSON))
 
 
 def _check_reason(reason: object) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
+from headway.config.settings import layered
 from headway.core.policy import WorkspaceLimits
-from headway.core.settings import layered
 
 # Stands for `headway ui`, whose policy is for every run on the machine.
 THIS_MACHINE = "this machine"

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import Any
 
-from headway.core.events import MODEL, RUN, STEP_TYPES, TOOL, Event, from_record, to_record
+from headway.core.events import MODEL, RUN, STEP_TYPES, TOOL, Event
 from headway.core.findings import ACTIONS, Finding
+from headway.core.records import from_record, to_record
 
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
@@ -18,22 +19,29 @@ def append(db: Connection, run_id: str, event: Event) -> Event:
         (run_id, _to_json(to_record(event))),
     ).lastrowid
     is_step, is_tool = event.type in STEP_TYPES, event.type == TOOL
-    is_error = is_tool and bool(event.failure) and not event.denied
+    is_error = is_tool and bool(event.result.failure) and not event.result.denied
     db.execute(
         """UPDATE runs SET last_seq = ?, last_at = max(last_at, ?), steps = steps + ?, tool_calls = tool_calls + ?,
             errors = errors + ?, blocked = blocked + ?, failure_seq = coalesce(?, failure_seq), waiting = 0
         WHERE id = ?""",
         # sqlite3 binds an int at once, but looks for an adapter for each bool.
-        (seq, event.at, *map(int, (is_step, is_tool, is_error, event.denied)), _failure_seq(event, seq), run_id),
+        (seq, event.at, *map(int, (is_step, is_tool, is_error, event.result.denied)), _failure_seq(event, seq), run_id),
     )
     if event.type == MODEL:
-        is_call = not event.amends
-        tokens = (event.input_tokens, event.output_tokens)
+        is_call = not event.model.amends
+        tokens = (event.model.input_tokens, event.model.output_tokens)
         db.execute(
             """UPDATE runs SET model_calls = model_calls + ?, input_tokens = input_tokens + ?,
                 output_tokens = output_tokens + ?, cost = cost + ?, unpriced_calls = unpriced_calls + ?,
                 estimated_calls = estimated_calls + ? WHERE id = ?""",
-            (is_call, *tokens, event.cost or 0, is_call and event.cost is None, event.estimated, run_id),
+            (
+                is_call,
+                *tokens,
+                event.model.cost or 0,
+                is_call and event.model.cost is None,
+                event.model.estimated,
+                run_id,
+            ),
         )
     return event._replace(seq=seq or 0)
 
@@ -41,7 +49,7 @@ def append(db: Connection, run_id: str, event: Event) -> Event:
 def _failure_seq(event: Event, seq: int | None) -> int | None:
     if event.type in STEP_TYPES and event.failed:
         return seq
-    return 0 if event.kind == RUN and not event.failure else None
+    return 0 if event.call.kind == RUN and not event.result.failure else None
 
 
 def events(db: Connection, run_id: str, after: int = 0, last: int = -1) -> Iterator[Event]:

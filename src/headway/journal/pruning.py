@@ -41,6 +41,8 @@ def prune(db: Connection, folder: str | None, keep_days: int, now: float) -> Non
             db.execute(f"DELETE FROM {table} WHERE run_id = ?", (run_id,))
         db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
         remove_marker(folder, run_id)
+    # Not only for the runs above, since a release from before this table prunes too.
+    db.execute("DELETE FROM seen WHERE run_id NOT IN (SELECT id FROM runs)")
     # A task with a key may be taken up again, and must then remember what it has spent.
     db.execute(
         "DELETE FROM tasks WHERE key IS NULL AND created_at < ? AND id NOT IN (SELECT task_id FROM runs)", (cutoff,)

@@ -70,6 +70,11 @@ def list_runs(db: Connection, since: float = 0) -> list[Run]:
     ]
 
 
+def first_paused(db: Connection) -> Run | None:
+    row = db.execute(f"{_RUN} WHERE state = 'paused' ORDER BY rowid LIMIT 1").fetchone()
+    return Run(*row) if row else None
+
+
 def family(db: Connection, run_id: str) -> list[Run]:
     """The run and all its descendants, oldest first."""
     rows = db.execute(

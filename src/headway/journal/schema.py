@@ -143,6 +143,11 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             path TEXT PRIMARY KEY, chain TEXT NOT NULL, lines INTEGER NOT NULL, head TEXT NOT NULL
         ) WITHOUT ROWID""",
     ),
+    (
+        """CREATE TABLE seen (
+            run_id TEXT, step INTEGER, pieces BLOB NOT NULL, PRIMARY KEY (run_id, step)
+        ) WITHOUT ROWID""",
+    ),
 )
 
 

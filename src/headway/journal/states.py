@@ -4,22 +4,20 @@ from collections.abc import Container
 from sqlite3 import Connection
 
 from headway.core.errors import InputError
-from headway.core.events import END, PAUSE, RESUME, STOP, Event
+from headway.core.events import END, PAUSE, PERSON, RESUME, STOP, Cause, Event
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run
 from headway.core.text import preview
 from headway.journal import log, runs, trail
 from headway.journal.markers import Marker, marker_path, read_marker, remove_marker, write_marker
 
-PERSON = "person"
 
-
-def halt(db: Connection, folder: str | None, run: Run, state: str, reason: str, cause: Event) -> None:
-    """Pause or stop the run. `cause` gives the time, the actor and a person's note."""
-    event = cause._replace(type=PAUSE if state == PAUSED else STOP)
+def halt(db: Connection, folder: str | None, run: Run, state: str, reason: str, why: Event) -> None:
+    """Pause or stop the run. `why` gives the time, the actor and a person's note."""
+    event = why._replace(type=PAUSE if state == PAUSED else STOP)
     for member in mark_halted(db, folder, run, state, reason):
-        _set_state(db, member.id, state, reason, run.id, cause.actor)
+        _set_state(db, member.id, state, reason, run.id, why.cause.actor)
         log.append(db, member.id, event)
-    trail.note_for(db, run.id, event.type.upper(), f"{cause.actor}: {reason}", cause.at)
+    trail.note_for(db, run.id, event.type.upper(), f"{why.cause.actor}: {reason}", why.at)
 
 
 def mark_halted(db: Connection, folder: str | None, run: Run, state: str, reason: str) -> list[Run]:
@@ -62,7 +60,7 @@ def resume(db: Connection, folder: str | None, run: Run, reason: str, now: float
             db.execute("UPDATE runs SET message = NULL, worst_action = '' WHERE id = ?", (member.id,))
             if reason:
                 runs.post_message(db, member.id, f"Headway paused this run, and a person resumed it, saying: {reason}")
-            log.append(db, member.id, Event(RESUME, at=now, actor=PERSON, preview=preview(reason), by=by))
+            log.append(db, member.id, Event(RESUME, at=now, preview=preview(reason), cause=Cause(PERSON, by)))
     db.execute("UPDATE tasks SET failed_runs = 0 WHERE id = ?", (run.task_id,))
     trail.note_for(db, run.id, "RESUME", (reason or "no reason given") + (f" (by {by})" if by else ""), now)
 
@@ -74,6 +72,7 @@ def end(db: Connection, run: Run, outcome: str | None, failed: bool, error: Even
             "UPDATE runs SET state = ?, outcome = ? WHERE id = ?", (FAILED if failed else COMPLETED, outcome, run.id)
         )
         log.append(db, run.id, Event(END, at=now, preview=outcome or "", error=error.error if error else ""))
+        db.execute("DELETE FROM seen WHERE run_id = ?", (run.id,))
     if run.state in (RUNNING, PAUSED, STOPPED):
         trail.note_for(
             db, run.id, "SESSION_END", f"calls={run.tool_calls} errors={run.errors} blocked={run.blocked}", now
@@ -111,5 +110,5 @@ def _note_how_it_ended(db: Connection, run: Run, succeeded: bool, error: Event |
         db.execute(
             """UPDATE tasks SET failed_runs = CASE WHEN failure = ?1 THEN failed_runs + 1 ELSE 1 END,
                 failure = ?1, failure_preview = ?2, failed_at = ?3 WHERE id = ?4 AND failed_at <= ?5""",
-            (last.failure, shown, now, run.task_id, run.started_at),
+            (last.result.failure, shown, now, run.task_id, run.started_at),
         )

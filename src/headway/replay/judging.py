@@ -16,6 +16,7 @@ from headway.core.runs import Run, Task
 from headway.core.text import preview
 from headway.journal import Journal, runs, states
 from headway.journal.stories import load_story
+from headway.plugins import installed
 from headway.report.story import Story
 from headway.signals.replies import is_new_writing
 from headway.supervisor import Supervisor, When
@@ -29,8 +30,11 @@ def judge(recording: Recording, settings: Mapping[str, Any]) -> Story:
     """Judge as `enforce` would, going on after each pause as if a person had resumed at once."""
     with closing(Journal(None)) as journal:
         player = _Player(journal, recording, {**_for_rules(settings), "mode": ENFORCE, "audit.enabled": False})
+        last_steps = {step.agent: step for step in recording.steps}
         for step in recording.steps:
             player.play(step)
+            if step.agent is not None and step is last_steps[step.agent]:
+                player.end_sub_agent(step.agent)
         player.end()
         story = load_story(journal, _MAIN)
     return _as_recorded(story)._replace(run=story.run._replace(id=recording.run_id))
@@ -44,7 +48,7 @@ def _for_rules(settings: Mapping[str, Any]) -> dict[str, Any]:
 def _as_recorded(story: Story) -> Story:
     """Nothing was really paused or resumed, and the story must not say so."""
     return story._replace(
-        events=[event for event in story.events if not event.actor],
+        events=[event for event in story.events if not event.cause.actor],
         findings=[finding._replace(enforced=False) for finding in story.findings],
         children=[_as_recorded(child) for child in story.children],
     )
@@ -68,10 +72,10 @@ class _Player:
     def play(self, step: Step) -> None:
         self._turn += 1
         self._at = step.at or self._at
-        supervisor = self._supervisor(step.agent)
+        supervisor = self._supervisor(step.agent, step.parent)
         when = When(self._turn, step=step.number, at=step.at or 0.0)
         if step.source == "user":
-            self._go_on(supervisor, supervisor.after_input(step.text, when))
+            self._go_on(supervisor.after_input(step.text, when))
             return
         # Some records show a message to the user as a call that nothing answers.
         acted = any(result is not None or read_tool(call).kind != BOOKKEEPING for call, result in step.calls)
@@ -87,11 +91,12 @@ class _Player:
             cost=step.cost,
             prompt=None if acted else self._work_in_text(step, said),
             acted=acted if is_whole else None,
+            reply=_words(step),
         )
-        self._go_on(supervisor, decision)
+        self._go_on(decision)
         for call, result in step.calls:
             if result is not None:
-                self._go_on(supervisor, supervisor.after_tool(call, result, when))
+                self._go_on(supervisor.after_tool(call, result, when))
 
     def _work_in_text(self, step: Step, said: str) -> str | None:
         """What a reply without a tool call has brought about. While that keeps being new, the agent is not idle."""
@@ -104,21 +109,29 @@ class _Player:
         return said if is_new else None
 
     def end(self) -> None:
-        self._supervisor(None)
-        for supervisor in self._supervisors.values():
-            supervisor.end(at=self._at)
+        self._supervisor(None).end(at=self._at)
 
-    def _supervisor(self, agent: str | None) -> Supervisor:
+    def end_sub_agent(self, agent: str) -> None:
+        self._supervisors[agent].end(at=self._at)
+        self._resume()
+
+    def _supervisor(self, agent: str | None, parent: str | None = None) -> Supervisor:
         if agent not in self._supervisors:
             run = Run(_MAIN, _MAIN, self._task.title, agent=preview(self._recording.agent), started_at=self._at)
             if agent is not None:
-                self._supervisor(None)
-                run = run._replace(id=f"sub-agent {len(self._supervisors)}", title=preview(agent), parent_id=_MAIN)
-            self._supervisors[agent] = Supervisor(self._journal, self._fingerprint, self._task, run, self._settings)
+                above = self._supervisor(parent).run_id
+                run = run._replace(id=f"sub-agent {len(self._supervisors)}", title=preview(agent), parent_id=above)
+            parts = (self._journal, self._fingerprint, self._task, run, self._settings)
+            self._supervisors[agent] = Supervisor(*parts, custom=lambda: installed.load(installed.references()))
             self._supervisors[agent].start()
+            self._resume()
         return self._supervisors[agent]
 
-    def _go_on(self, supervisor: Supervisor, decision: Decision) -> None:
+    def _go_on(self, decision: Decision) -> None:
         if decision.halted:
-            with self._journal.writing() as db:
-                states.resume(db, None, runs.find_run(db, supervisor.run_id), "", self._at)
+            self._resume()
+
+    def _resume(self) -> None:
+        with self._journal.writing() as db:
+            while run := runs.first_paused(db):
+                states.resume(db, None, run, "", self._at)

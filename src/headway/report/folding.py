@@ -70,12 +70,12 @@ def _rows(story: Story) -> list[Row]:
     rows: list[Row] = []
     last_seen: dict[str, int] = {}
     for event in story.events:
-        row = Row(event, event.cost, is_evidence=event.seq in evidence)
+        row = Row(event, event.model.cost, is_evidence=event.seq in evidence)
         before = rows[-1] if rows and event.type == TOOL else None
         if before and before.event.type == MODEL and before.event.step == event.step and not before.is_evidence:
             row.cost = rows.pop().cost
-        if event.call and event.result:
-            key = event.call + event.result
+        if event.call.digest and event.result.digest:
+            key = event.call.digest + event.result.digest
             row.is_repeat = key in last_seen and len(rows) - last_seen[key] <= _REPEAT_WITHIN
             last_seen[key] = len(rows)
         rows.append(row)
@@ -98,7 +98,7 @@ def _notable(rows: list[Row]) -> Iterator[int]:
     if len(rows) <= _SHORT_RUN:
         yield from (place for place, row in enumerate(rows) if not row.is_repeat and row.event.type != MODEL)
     states = [place for place, row in enumerate(rows) if row.event.type not in STEP_TYPES]
-    refusals = [place for place, row in enumerate(rows) if row.event.denied and not row.is_repeat]
+    refusals = [place for place, row in enumerate(rows) if row.event.result.denied and not row.is_repeat]
     results = [(place, row.event.tests.failed > 0) for place, row in enumerate(rows) if row.event.tests is not None]
     turns = [next(same)[0] for _, same in groupby(results, key=lambda result: result[1])]
     for places in (states, refusals, turns):

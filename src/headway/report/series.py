@@ -28,7 +28,7 @@ def choose_series(story: Story, found: list[Episode]) -> list[Series]:
     )
     errors = _total("Failed calls", events, _is_failed_call) if tests is None or stuck_on_errors else None
     used = _spend(events, bool(story.children)) or _total(
-        "Tokens", events, lambda event: event.input_tokens + event.output_tokens
+        "Tokens", events, lambda event: event.model.input_tokens + event.model.output_tokens
     )
     chosen = [series for series in (tests, errors, used) if series]
     if not chosen and (calls := _total("Calls", events, lambda event: event.type == TOOL or _is_model_call(event))):
@@ -39,11 +39,11 @@ def choose_series(story: Story, found: list[Episode]) -> list[Series]:
 
 
 def _is_model_call(event: Event) -> bool:
-    return event.type == MODEL and not event.amends
+    return event.type == MODEL and not event.model.amends
 
 
 def _is_failed_call(event: Event) -> bool:
-    return event.type == TOOL and event.tests is None and (bool(event.failure) or event.denied)
+    return event.type == TOOL and event.tests is None and (bool(event.result.failure) or event.result.denied)
 
 
 def _failing_tests(events: list[Event]) -> Series | None:
@@ -55,11 +55,11 @@ def _failing_tests(events: list[Event]) -> Series | None:
 
 
 def _spend(events: list[Event], has_sub_agents: bool) -> Series | None:
-    series = _total("Spend", events, lambda event: event.cost or 0)
+    series = _total("Spend", events, lambda event: event.model.cost or 0)
     if series is None:
         return None
-    about = "about " if any(event.estimated for event in events) else ""
-    unpriced = sum(_is_model_call(event) and event.cost is None for event in events)
+    about = "about " if any(event.model.estimated for event in events) else ""
+    unpriced = sum(_is_model_call(event) and event.model.cost is None for event in events)
     left_out = ["sub-agents"] * has_sub_agents + [counted(unpriced, "unpriced call")] * bool(unpriced)
     rest = f", without {' or '.join(left_out)}" if left_out else " in all"
     return series._replace(note=f"{about}{dollars(series.points[-1][1])}{rest}", label=dollars)

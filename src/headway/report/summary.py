@@ -29,7 +29,7 @@ def render_totals(story: Story) -> str:
     """What the run and its sub-agents used. A total that is not known is left out."""
     family = list(story.family())
     runs = [member.run for member in family]
-    stuck = sum(event.cost or 0 for member in family for event in member.stuck_events())
+    stuck = sum(event.model.cost or 0 for member in family for event in member.stuck_events())
     tokens = sum(run.input_tokens + run.output_tokens for run in runs)
     times = [event.at for member in family for event in member.events if event.at]
     totals = {
@@ -38,7 +38,7 @@ def render_totals(story: Story) -> str:
         "Tool calls": _count(sum(run.tool_calls for run in runs)),
         "Model calls": _count(sum(run.model_calls for run in runs)),
         "Tokens": _count(tokens),
-        "Blocked calls": _count(sum(event.denied for member in family for event in member.events)),
+        "Blocked calls": _count(sum(event.result.denied for member in family for event in member.events)),
         "Sub-agents": _count(len(runs) - 1),
         "Duration": duration_text(max(times) - min(times)) if times and max(times) > min(times) else "",
     }
@@ -115,7 +115,7 @@ def _quoted(detail: str) -> str:
 
 def _cost(story: Story, episode: Episode) -> int:
     """An episode may join stretches that lie a few steps apart. What those steps cost is not counted as stuck."""
-    return sum(event.cost or 0 for event in story._replace(findings=episode.findings).stuck_events())
+    return sum(event.model.cost or 0 for event in story._replace(findings=episode.findings).stuck_events())
 
 
 def _count(count: int) -> str:

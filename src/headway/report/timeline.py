@@ -4,15 +4,30 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from headway.core.events import EDIT, END, INPUT, MODEL, PAUSE, READ, RESUME, START, STEP_TYPES, STOP, Event
+from headway.core.events import (
+    CHILD,
+    EDIT,
+    END,
+    INPUT,
+    MODEL,
+    PAUSE,
+    PROGRESS,
+    READ,
+    RESUME,
+    START,
+    STEP_TYPES,
+    STOP,
+    Event,
+)
 from headway.core.money import dollars
 from headway.core.text import counted
 from headway.report.episodes import step_range
 from headway.report.folding import Row, fold
 from headway.report.markup import badge, code, steps_text, text, utc_text
-from headway.report.sentences import test_names, what_was_done
+from headway.report.sentences import report_text, what_was_done
 from headway.report.story import Story
 from headway.report.verdict import claim_and_detail
+from headway.rules.wording import test_names
 
 _STATES = {START: "Started", PAUSE: "Paused", RESUME: "Resumed", STOP: "Stopped", END: "Ended"}
 _FINDINGS_PER_ROW = 4
@@ -89,34 +104,46 @@ class _Writer(NamedTuple):
 
 def _action(event: Event) -> str:
     if event.type == MODEL:
-        counts = f" · {event.input_tokens:,} tokens in, {event.output_tokens:,} out"
-        kind = "More tokens for an earlier call" if event.amends else "Model call"
+        counts = f" · {event.model.input_tokens:,} tokens in, {event.model.output_tokens:,} out"
+        kind = "More tokens for an earlier call" if event.model.amends else "Model call"
         return (
             kind
-            + f" · {text(event.model)}" * bool(event.model)
-            + counts * bool(event.input_tokens + event.output_tokens)
+            + f" · {text(event.model.name)}" * bool(event.model.name)
+            + counts * bool(event.model.input_tokens + event.model.output_tokens)
         )
     if event.type == INPUT:
-        return "<b>New input</b>"
+        return "<b>Message from a person</b>" if event.cause.actor else "<b>New input</b>"
+    if event.type in (PROGRESS, CHILD):
+        return text(report_text(event))
     if event.type not in STEP_TYPES:
-        actor = " by a person" if event.actor == "person" else f" by the rule {event.actor}" if event.actor else ""
-        actor = f" by {event.by}" if event.by else actor
+        actor = (
+            " by a person"
+            if event.cause.actor == "person"
+            else f" by the rule {event.cause.actor}"
+            if event.cause.actor
+            else ""
+        )
+        actor = f" by {event.cause.by}" if event.cause.by else actor
         return text(_STATES.get(event.type, event.type) + actor + (f": {event.preview}" if event.preview else ""))
-    return f"<b>{text(event.tool or 'Test results')}</b>" + (
+    return f"<b>{text(event.call.tool or 'Test results')}</b>" + (
         f" {code(event.preview)}" if event.preview else _alias(event)
     )
 
 
 def _alias(event: Event) -> str:
     """With no preview, the start of a fingerprint lets the reader tell one file or call from another."""
-    noun, fingerprint = ("file", event.target) if event.target and event.kind in (READ, EDIT) else ("call", event.call)
-    verb = {READ: "reads ", EDIT: "edits "}.get(event.kind, "") if noun == "file" else ""
+    noun, fingerprint = (
+        ("file", event.call.target)
+        if event.call.target and event.call.kind in (READ, EDIT)
+        else ("call", event.call.digest)
+    )
+    verb = {READ: "reads ", EDIT: "edits "}.get(event.call.kind, "") if noun == "file" else ""
     return f' <span class="muted">{verb}{noun} #{text(fingerprint[:4])}</span>' if fingerprint else ""
 
 
 def _outcome(event: Event, is_repeat: bool, quoted: dict[str, int]) -> str:
     result, detail, tests = "", event.error, event.tests
-    if event.denied:
+    if event.result.denied:
         result = '<span class="bad">Refused by Headway</span>'
         detail = re.sub(r"^refused \((\S+)\)", r"\1", detail)
     elif tests is not None and tests.failed:
@@ -124,33 +151,33 @@ def _outcome(event: Event, is_repeat: bool, quoted: dict[str, int]) -> str:
         detail = test_names(tests.failing, tests.failed) or detail
     elif tests is not None and tests.passed:
         result = f'<span class="good">{tests.passed:,} passed</span>'
-    elif event.failure or event.error:
-        result = f'<span class="bad">{"Network or rate-limit error" if event.transient else "Failed"}</span>'
-    if not detail and event.failure and result:
-        first = quoted.setdefault(event.failure, event.step)
+    elif event.result.failure or event.error:
+        result = f'<span class="bad">{"Network or rate-limit error" if event.result.transient else "Failed"}</span>'
+    if not detail and event.result.failure and result:
+        first = quoted.setdefault(event.result.failure, event.step)
         return result + f" · as at step {first:,}" * (first != event.step)
     if not detail:
         return result or "The same result as before" * is_repeat
     # Two failures can look alike when cut short, so their fingerprints must agree too.
-    first = quoted.setdefault(detail + event.failure + (tests.digest if tests else ""), event.step)
+    first = quoted.setdefault(detail + event.result.failure + (tests.digest if tests else ""), event.step)
     return f"{result} · {code(detail) if first == event.step else f'as at step {first:,}'}"
 
 
 def _contents(rows: list[Row]) -> str:
     """What a fold holds, in a few words."""
-    calls = [row for row in rows if row.event.tool]
+    calls = [row for row in rows if row.event.call.tool]
     if len(calls) > 1 and all(row.is_repeat for row in calls):
-        different = len({row.event.call for row in calls})
+        different = len({row.event.call.digest for row in calls})
         same = "call" if different == 1 else f"{different:,} calls"
         parts = [f"{counted(len(calls), 'repeat')} of the same {same}"]
     else:
         # Model calls go without saying, unless they led to nothing.
-        told = [row.event for row in rows if row.event.type != MODEL or not calls or row.event.acted is False]
-        kinds = Counter(_noun(event) for event in told if not event.amends)
+        told = [row.event for row in rows if row.event.type != MODEL or not calls or row.event.model.acted is False]
+        kinds = Counter(_noun(event) for event in told if not event.model.amends)
         others = kinds.pop("call", 0)
         parts = [counted(count, noun) for noun, count in kinds.most_common()]
         parts += [counted(others, "other call" if parts else "call")] if others else []
-    if failed := sum(bool(row.event.failure) for row in rows):
+    if failed := sum(bool(row.event.result.failure) for row in rows):
         parts.append(f"{failed:,} failed")
     if findings := sum(len(row.findings) for row in rows):
         parts.append(counted(findings, "more finding"))
@@ -161,9 +188,12 @@ def _contents(rows: list[Row]) -> str:
 
 def _noun(event: Event) -> str:
     if event.type not in STEP_TYPES:
-        return "state change"
-    if event.denied:
+        return "sub-agent" if event.type == CHILD else "state change"
+    if event.result.denied:
         return "refusal"
     if event.tests is not None:
         return "test run"
-    return {MODEL: "model call", INPUT: "input"}.get(event.type) or {READ: "read", EDIT: "edit"}.get(event.kind, "call")
+    return {MODEL: "model call", INPUT: "input", PROGRESS: "reported value"}.get(event.type) or {
+        READ: "read",
+        EDIT: "edit",
+    }.get(event.call.kind, "call")

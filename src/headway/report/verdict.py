@@ -62,18 +62,18 @@ def _halted(story: Story) -> Verdict:
     cause = next((found for found in reversed(story.findings) if found.enforced and found.action == PAUSE), None)
     is_own = run.halted_by in (None, run.id)
     sequel = "It makes no further call until a person resumes it." if run.state == PAUSED else "It cannot be resumed."
-    if run.state == PAUSED and is_own and cause and (halt is None or halt.actor == cause.rule):
+    if run.state == PAUSED and is_own and cause and (halt is None or halt.cause.actor == cause.rule):
         return _from_finding(story, cause)._replace(sequel=sequel)
     label, last_step = run.state.capitalize(), step_range(story.events)[1]
-    how = " with its parent" if not is_own else " by a person" if halt and halt.actor == "person" else ""
+    how = " with its parent" if not is_own else " by a person" if halt and halt.cause.actor == "person" else ""
     when = f" after step {last_step:,}" if last_step else " before its first step"
-    note = halt.preview if halt and halt.actor == "person" and is_own else run.reason
+    note = halt.preview if halt and halt.cause.actor == "person" and is_own else run.reason
     return Verdict(PAUSE, label, f"{label}{how}{when}", printable(note), sequel)
 
 
 def _went_on(story: Story, finding: Finding) -> str:
     later = [event for event in story.events if event.step > finding.step]
-    cost = sum(event.cost or 0 for event in later)
+    cost = sum(event.model.cost or 0 for event in later)
     more = counted(len({event.step for event in later}), "more step") + (f" and {dollars(cost)}" if cost else "")
     if not is_whole(story):
         more = counted(step_range(story.events)[1] - finding.step, "more step")

@@ -1,7 +1,10 @@
 """The prompt keeps growing while nothing is achieved."""
 
+from collections.abc import Sequence
+
 from headway.core.events import INPUT, MODEL, Event
-from headway.rules.rule import Rule, Sighting
+from headway.core.findings import Finding
+from headway.rules.rule import Rule, RuleSettings, Sighting
 from headway.rules.work import Work
 
 # Growth counts once the prompt has both doubled and gained this many tokens.
@@ -10,6 +13,9 @@ _GROWTH = 50_000
 
 class ContextRunaway(Rule):
     name = "context_runaway"
+    sees = "The prompt keeps growing with no progress."
+    unit = "calls"
+    defaults = RuleSettings(25)
 
     def __init__(self) -> None:
         self.calls = 0
@@ -17,17 +23,29 @@ class ContextRunaway(Rule):
         self.first_tokens = 0
         self.failing = False  # the last test run had failures
 
-    def observe(self, event: Event, work: Work) -> Sighting | None:
+    def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
         if event.tests is not None:
             self.failing = event.tests.failed > 0
         # While tests fail they are the measure. Without them, any change is taken on trust.
-        if work.progressed or (work.changed and not self.failing) or (event.type == INPUT and work.is_news):
+        if (
+            work.progressed
+            or work.beside
+            or (work.changed and not self.failing)
+            or (event.type == INPUT and work.is_news)
+        ):
             self.calls = 0
-        if event.type != MODEL or not event.input_tokens:
+        if event.type != MODEL or not event.model.input_tokens:
             return None
-        if not self.calls or event.input_tokens < self.first_tokens:
-            self.calls, self.first_seq, self.first_tokens = 0, event.seq, event.input_tokens
+        if not self.calls or event.model.input_tokens < self.first_tokens:
+            self.calls, self.first_seq, self.first_tokens = 0, event.seq, event.model.input_tokens
         self.calls += 1
-        if event.input_tokens - self.first_tokens < max(_GROWTH, self.first_tokens):
+        if event.model.input_tokens - self.first_tokens < max(_GROWTH, self.first_tokens):
             return None
-        return Sighting(self.calls, [self.first_seq, event.seq], {"from": self.first_tokens, "to": event.input_tokens})
+        return Sighting(
+            self.calls, [self.first_seq, event.seq], {"from": self.first_tokens, "to": event.model.input_tokens}
+        )
+
+    @staticmethod
+    def explain(finding: Finding, evidence: Sequence[Event]) -> str:
+        first, last, count = (finding.params[name] for name in ("from", "to", "count"))
+        return f"The prompt grew from {first:,} to {last:,} tokens over {count} model calls with no progress"

@@ -1,10 +1,14 @@
 """Calls or states of the code go round a cycle; edits are made and undone."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from headway.core.events import BOOKKEEPING, INPUT, TOOL, WAIT, Event
+from headway.core.findings import Finding
+from headway.core.text import shorten
 from headway.rules.memory import extend, remember
-from headway.rules.rule import Rule, Sighting
+from headway.rules.rule import Rule, RuleSettings, Sighting, furthest
+from headway.rules.wording import call_text, with_detail
 from headway.rules.work import Work
 
 _LONGEST_CYCLE = 12
@@ -14,6 +18,10 @@ _FORGET_AFTER = 12
 
 class CyclicLoop(Rule):
     name = "cyclic_loop"
+    sees = "Calls go round a cycle, or edits are made and undone."
+    unit = "rounds"
+    defaults = RuleSettings(3, 4, {"undoing": 1.75, "navigating": 5})
+    advice = "You are going round in a circle. Choose an approach that you have not tried."
 
     def __init__(self) -> None:
         self.calls: list[list[Any]] = []  # [call and result, seq], newest last
@@ -31,21 +39,21 @@ class CyclicLoop(Rule):
         self.returns_evidence: list[int] = []
         self.returned_at = 0
 
-    def observe(self, event: Event, work: Work) -> Sighting | None:
-        if work.progressed:
+    def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
+        if work.progressed or work.beside:
             self.returns = 0
-        sightings = [found for found in (self._calls(event, work), self._states(event, work)) if found]
-        return max(sightings, key=lambda found: found.length / found.pause_patience, default=None)
+        return furthest(settings, self._calls(event, work), self._states(event, work))
 
     def _calls(self, event: Event, work: Work) -> Sighting | None:
-        if work.waited or work.moved or event.transient or (event.type == INPUT and work.is_news):
+        is_wait = work.waited or event.call.kind == WAIT or event.result.transient
+        if is_wait or work.compacted or work.moved or work.progressed or (event.type == INPUT and work.is_news):
             self.calls, self.matches = [], {}
-        if event.type != TOOL or event.kind in (WAIT, BOOKKEEPING) or event.transient:
+        if event.type != TOOL or event.call.kind in (WAIT, BOOKKEEPING) or event.result.transient:
             return None
-        key = event.call + event.result if event.call and event.result else str(event.seq)
-        if self.turn == work.turns and any(key == earlier for earlier, _ in self.calls):
+        key = event.call.digest + event.result.digest if event.call.digest and event.result.digest else str(event.seq)
+        if self.turn == work.turn and any(key == earlier for earlier, _ in self.calls):
             return None
-        self.turn = work.turns
+        self.turn = work.turn
         matches: dict[str, list[Any]] = {}
         for period, (earlier, _) in enumerate(reversed(self.calls), 1):
             if earlier == key:
@@ -56,13 +64,18 @@ class CyclicLoop(Rule):
         for period in map(int, matches):
             count, evidence = matches[str(period)]
             # One call over and over is exact_repeat's to report, and tests that vary by themselves are flaky.
-            alike = event.call if event.tests is not None else key
+            alike = event.call.digest if event.tests is not None else key
             if count >= period and not all(call.startswith(alike) for call, _ in self.calls[-period:]):
-                return Sighting(count // period + 1, evidence, {"pattern": "calls", "period": period})
+                return Sighting(
+                    count // period + 1,
+                    evidence,
+                    {"pattern": "calls", "period": period},
+                    "navigating" * event.is_blind_step,
+                )
         return None
 
     def _states(self, event: Event, work: Work) -> Sighting | None:
-        is_known = event.call in self.edits and not event.undoes
+        is_known = event.call.digest in self.edits and not event.change.undoes
         earlier = self._earlier_state(event, work)
         if earlier is None:
             self.last_return = "" if work.changed else self.last_return
@@ -70,33 +83,47 @@ class CyclicLoop(Rule):
         last, self.last_return = self.last_return, "again" if is_known or self.has_revs else "back"
         if last == self.last_return == "back":
             return None  # several edits taken back in a row are one retreat
-        if not self.returns or work.turns - self.returned_at > _FORGET_AFTER:
+        if not self.returns or work.turn - self.returned_at > _FORGET_AFTER:
             self.returns, self.half_trips, self.returns_evidence, last = 0, 0, [earlier] if earlier else [], ""
-        self.returns, self.returned_at = self.returns + 1, work.turns
+        self.returns, self.returned_at = self.returns + 1, work.turn
         # To take an edit back and make it again, as one does to see a test fail first, is one round trip.
         self.half_trips += 1 if last else 2
         self.returns_evidence = extend(self.returns_evidence, event.seq)
         params = {"pattern": "states", "count": self.returns}
-        return Sighting(self.half_trips // 2, self.returns_evidence, params, nudge_patience=4 / 3, pause_patience=1.75)
+        return Sighting(self.half_trips // 2, self.returns_evidence, params, "undoing")
 
     def _earlier_state(self, event: Event, work: Work) -> int | None:
         """The seq of the step that this change goes back to: 0 for a plain undo, None if the state is a new one."""
-        if event.rev and event.rev != self.rev:
+        if event.change.rev and event.change.rev != self.rev:
             self.has_revs |= bool(self.rev)
-            self.rev, earlier = event.rev, self.edits.get(event.rev)
-            remember(self.edits, event.rev, event.seq, _EDITS)
+            self.rev, earlier = event.change.rev, self.edits.get(event.change.rev)
+            remember(self.edits, event.change.rev, event.seq, _EDITS)
             return earlier
         # Revisions that move say more than the edits do.
-        if self.has_revs or not event.changes:
+        if self.has_revs or not event.change.made:
             return None
-        if event.undoes or not event.target or not event.call:
+        if event.change.undoes or not event.call.target or not event.call.digest:
             self.last_edit.clear()
-            return 0 if event.undoes else None
+            return 0 if event.change.undoes else None
         # The same edit can be made again only if it has been taken back.
-        earlier = self.edits.get(event.call) if self.last_edit.get(event.target) != event.call else None
-        if event.before:
-            earlier = self.edits.get(event.target + event.after + event.before, earlier)
-            remember(self.edits, event.target + event.before + event.after, event.seq, _EDITS)
-        remember(self.edits, event.call, event.seq, _EDITS)
-        remember(self.last_edit, event.target, event.call, _EDITS)
+        earlier = (
+            self.edits.get(event.call.digest) if self.last_edit.get(event.call.target) != event.call.digest else None
+        )
+        if event.change.before:
+            earlier = self.edits.get(event.call.target + event.change.after + event.change.before, earlier)
+            remember(self.edits, event.call.target + event.change.before + event.change.after, event.seq, _EDITS)
+        remember(self.edits, event.call.digest, event.seq, _EDITS)
+        remember(self.last_edit, event.call.target, event.call.digest, _EDITS)
         return earlier
+
+    @staticmethod
+    def explain(finding: Finding, evidence: Sequence[Event]) -> str:
+        count = finding.params["count"]
+        if finding.params.get("pattern") == "states":
+            sentence = f"Changes were undone or made again {count} times, with no progress between"
+            return with_detail(sentence, evidence[-1].preview)
+        period = finding.params["period"]
+        calls = " → ".join(shorten(call_text(event), 50) for event in evidence[-period:][:4])
+        return with_detail(
+            f"The same {period} calls went round {count} times with the same results", calls + " → …" * (period > 4)
+        )

@@ -1,26 +1,43 @@
 """Several tool errors in a row, of any kind but failing tests and the network's."""
 
+from collections.abc import Sequence
+
 from headway.core.events import BOOKKEEPING, TOOL, WAIT, Event
+from headway.core.findings import Finding
+from headway.core.text import counted
 from headway.rules.memory import extend
-from headway.rules.rule import Rule, Sighting
+from headway.rules.rule import Rule, RuleSettings, Sighting
 from headway.rules.work import Work
 
 
 class ErrorStreak(Rule):
     name = "error_streak"
+    sees = "Tool calls fail one after another."
+    unit = "calls"
+    defaults = RuleSettings(3)
 
     def __init__(self) -> None:
         self.count = 0
         self.turn = -1
         self.evidence: list[int] = []
 
-    def observe(self, event: Event, work: Work) -> Sighting | None:
-        if event.type != TOOL or event.kind in (WAIT, BOOKKEEPING) or event.transient or event.masked:
+    def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
+        if (
+            event.type != TOOL
+            or event.call.kind in (WAIT, BOOKKEEPING)
+            or event.result.transient
+            or event.result.masked
+        ):
             return None
-        if not event.failure or event.tests is not None:
+        if not event.result.failure or event.tests is not None:
             self.count, self.evidence = 0, []
             return None
-        if self.turn == work.turns:
+        if self.turn == work.turn:
             return None
-        self.count, self.turn, self.evidence = self.count + 1, work.turns, extend(self.evidence, event.seq)
+        self.count, self.turn, self.evidence = self.count + 1, work.turn, extend(self.evidence, event.seq)
         return Sighting(self.count, self.evidence, {})
+
+    @staticmethod
+    def explain(finding: Finding, evidence: Sequence[Event]) -> str:
+        sentence = f"{counted(finding.params['count'], 'tool call')} in a row failed"
+        return f"{sentence}, the last with: {evidence[-1].error}" if evidence[-1].error else sentence

@@ -1,19 +1,26 @@
 """A failing test was deleted or skipped rather than fixed."""
 
+from collections.abc import Sequence
+
 from headway.core.events import Event
+from headway.core.findings import Finding
 from headway.rules.memory import extend
-from headway.rules.rule import Rule, Sighting
+from headway.rules.rule import Rule, RuleSettings, Sighting
+from headway.rules.wording import test_names, with_detail
 from headway.rules.work import Work
 
 
 class TestsRemoved(Rule):
     name = "tests_removed"
+    sees = "A failing test is deleted or skipped rather than fixed."
+    unit = "tests"
+    defaults = RuleSettings(1)
 
     def __init__(self) -> None:
         self.failed_at = 0  # seq of the last run with a failure
         self.changes = 0  # made before it
 
-    def observe(self, event: Event, work: Work) -> Sighting | None:
+    def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
         if event.tests is None:
             return None
         sighting = None
@@ -23,3 +30,11 @@ class TestsRemoved(Rule):
         if event.tests.failing:
             self.failed_at, self.changes = event.seq, work.changes
         return sighting
+
+    @staticmethod
+    def explain(finding: Finding, evidence: Sequence[Event]) -> str:
+        count, tests = finding.params["count"], evidence[-1].tests
+        subject = "A failing test was" if count == 1 else f"{count} failing tests were"
+        return with_detail(
+            f"{subject} deleted or skipped rather than fixed", test_names(tests.dropped if tests else ())
+        )

@@ -1,16 +1,17 @@
 """A program's connection to this machine's journal and settings."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
+from headway.config.settings import check_settings, whole_number
 from headway.core import faults
 from headway.core.errors import InputError
 from headway.core.money import micro_dollars
 from headway.core.policy import MAX_CALLS
 from headway.core.runs import Task
-from headway.core.settings import check_settings, whole_number
 from headway.journal import control
+from headway.plugins.custom import Rule, checked
 from headway.supervisor import Setup
 
 _MAX_NAME_LENGTH = 200
@@ -21,7 +22,8 @@ class Client:
 
     `policy` overrides the settings from variables and files, and a task's own `policy` overrides that. `home` is the
     state folder, and `project` the folder whose config applies (by default, the project that holds the working one).
-    `url` and `api_key` name a service to sync with; `url=""` keeps this client's runs from any.
+    `url` and `api_key` name a service to sync with; `url=""` keeps this client's runs from any. `rules` are your own,
+    which run beside the built-in ones.
     """
 
     def __init__(
@@ -34,14 +36,16 @@ class Client:
         api_key: str | None = None,
         share_previews: bool | None = None,
         hash_test_ids: bool | None = None,
+        rules: Iterable[Rule | type[Rule]] = (),
     ) -> None:
+        self._rules = checked(rules)
         privacy = {"share_previews": share_previews, "hash_test_ids": hash_test_ids}
-        settings = check_settings({} if policy is None else policy)
+        settings = check_settings({} if policy is None else policy, self._rules)
         settings |= check_settings({name: value for name, value in privacy.items() if value is not None})
         if project and not os.path.isdir(project):
             raise InputError(f"project must be a folder that exists, not {os.fspath(project)!r}")
         folders = os.fspath(project) if project else None, os.fspath(home) if home else None
-        self._setup = Setup(*folders, settings, connection={"url": url, "api_key": api_key})
+        self._setup = Setup(*folders, settings, connection={"url": url, "api_key": api_key}, rules=self._rules)
         self._journal = self._setup.journal
         for warning in self._setup.warnings:
             faults.warn_once(warning)
@@ -62,7 +66,7 @@ class Client:
             title,
             None if budget_usd is None else micro_dollars(budget_usd, "budget_usd"),
             None if max_calls is None else whole_number(0, MAX_CALLS)(max_calls, "max_calls"),
-            check_settings({} if policy is None else policy),
+            check_settings({} if policy is None else policy, self._rules),
             None if key is None else checked_name(key, "key"),
         )
 

@@ -1,5 +1,6 @@
 """One attempt at a task, supervised from inside the program that makes it."""
 
+import math
 import os
 import sys
 import time
@@ -7,13 +8,13 @@ from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
+from headway.config.settings import one_of, whole_number
 from headway.core.calls import ToolCall, ToolResult, Usage
 from headway.core.errors import InputError, SupervisorBlocked, SupervisorPaused, SupervisorStopped
 from headway.core.findings import Decision
 from headway.core.money import micro_dollars
 from headway.core.processes import this_process
 from headway.core.runs import STOPPED, Task
-from headway.core.settings import one_of, whole_number
 from headway.sdk.client import Client, checked_name
 from headway.sdk.tally import tally_of
 from headway.sdk.values import describe_call, describe_exception, describe_result
@@ -186,7 +187,10 @@ class SupervisedRun:
             if not isinstance(value, str | os.PathLike):
                 raise InputError(f"guard takes a command or a path as text, not {value!r:.80}")
             call = ToolCall(tool, {"command" if tool == "shell" else "path": os.fspath(value)})
-            self._obey(self._supervisor.guard(call, os.path.abspath(cwd or os.curdir)))
+            decision = self._supervisor.guard(call, os.path.abspath(cwd or os.curdir))
+            if decision.refusal is not None:
+                self._tally.keep(self._tally.begin(call), decision)  # a wrapped client will see it too
+            self._obey(decision)
 
     def report_tests(
         self, all_ids: Iterable[str], failing_ids: Iterable[str], *, skipped_ids: Iterable[str] = (), rev: object = None
@@ -196,6 +200,21 @@ class SupervisedRun:
             _ids(all_ids, "all_ids"), _ids(failing_ids, "failing_ids"), _ids(skipped_ids, "skipped_ids")
         )
         self._announce(self._supervisor.after_tests(report, rev=_revision(rev)))
+
+    def report_progress(self, value: float, goal: str = "max", *, name: str = "") -> None:
+        """Report a measure of your own, which should rise ("max") or fall ("min"). `name` tells several apart."""
+        number = _described(lambda: float(value)) if not isinstance(value, str | bytes) else None
+        if number is None or not math.isfinite(number):
+            raise InputError(f"value must be a finite number, not {value!r:.80}")
+        name = name and checked_name(name, "name")
+        self._announce(self._supervisor.after_progress(name, number, one_of("max", "min")(goal, "goal")))
+
+    def user_turn(self, text: str) -> None:
+        """Mark a message from a person. They may ask for the same thing again, so every count starts afresh."""
+        if not isinstance(text, str):
+            raise InputError(f"text must be a string, not {text!r:.80}")
+        self._tally.say(text)
+        self._announce(self._supervisor.after_input(text, by_person=True))
 
     def record_model_call(
         self, model: str, input_tokens: int, output_tokens: int, *, cost_usd: float | None = None

@@ -57,6 +57,15 @@ class Tally:
         # The turn of each of the latest replies, and those of its calls that have not been made.
         self._asked: deque[tuple[int, list[Sketch]]] = deque(maxlen=_REPLIES_KEPT)
         self.follower: Follower | None = None
+        self._said: int | None = None
+
+    def say(self, text: str) -> None:
+        """`run.user_turn` has recorded these words."""
+        self._said = hash(text.strip())
+
+    def was_said(self, words: list[str]) -> bool:
+        said, self._said = self._said, None
+        return any(hash(each.strip()) == said for each in words)
 
     def expect(self, turn: int, calls: list[Sketch]) -> None:
         """A reply has asked for these. Empty the list when they are no longer expected."""

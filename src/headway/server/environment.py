@@ -4,9 +4,9 @@ import os
 import re
 from difflib import get_close_matches
 
-from headway.core.config import read_text
+from headway.config.files import read_text
+from headway.config.settings import one_of, whole_number
 from headway.core.errors import InputError
-from headway.core.settings import one_of, whole_number
 
 # The file may belong to another program too, so only these names are taken from it.
 _OURS = re.compile(r"HEADWAY_\w+|DATABASE_URL|PORT|CRON_SECRET")

@@ -2,22 +2,27 @@
 
 import json
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
 
+from headway.calls.failures import find_failure, is_unnamed_absence
 from headway.calls.intent import Intent
 from headway.calls.navigation import is_step
+from headway.calls.normalise import ends, steady, without_ids
 from headway.calls.paths import is_test_file
 from headway.calls.shifts import lines_written, shift
+from headway.calls.signatures import Failure
+from headway.calls.terminal import plain
 from headway.calls.tools import essential_arguments, is_question, read_tool
+from headway.core import events
 from headway.core.calls import ToolCall, ToolResult, Usage
-from headway.core.events import BY_LINE, EDIT, INPUT, MODEL, READ, RUN, TESTS, TOOL, WAIT, Event, Tests
+from headway.core.events import BY_LINE, EDIT, READ, RUN, WAIT, Call, Change, Event, Place, Result, Tests
 from headway.core.fingerprints import Fingerprinter
 from headway.core.text import preview
-from headway.signals.failures import find_failure, is_unnamed_absence
-from headway.signals.normalise import ends, steady, without_ids
-from headway.signals.signatures import Failure
-from headway.signals.terminal import plain
+from headway.signals.novelty import Sketch, Text, sketch, without_numbers
+from headway.signals.replies import repeats_at_the_end
 from headway.signals.testresults import summarise
-from headway.signals.testrunners import TestReport, read_console
+from headway.signals.testrunners import TestReport, counts, read_console
 
 _NAME_LENGTH = 100
 _STATUS_LENGTH = 2_000
@@ -26,101 +31,162 @@ _NOT_YET = (
     r"(?:pending|running|queued|in.progress|processing|provisioning|building|deploying|starting|waiting|not ready)"
     r"(?:\W{0,4}\Z|[\"',]|\W{1,3}\d+%| *\n *\w+:)"
 )
+_NOTHING_FOUND = (
+    r"(?i)\W*(?:\Z|\w+\W+\[\]\W*\Z|(?:\w+ )?(?:no|0) (?:\w+ )?(?:result|match|file|hit)|.*\bnot found\W*\Z)"
+)
 _PRIVATE_ARGUMENTS = ("prompt", "message", "code", "script", "source", "content", "text", "body", "reply")
 _to_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False, default=repr).encode
 
 
-def tool_event(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -> tuple[Event, TestReport | None]:
-    """The event for a finished call, and the test report in its output if there is one."""
+class Reading(NamedTuple):
+    """An event, and what is needed to set it beside the run's earlier ones."""
+
+    event: Event
+    sketch: Sketch | None = None
+    report: TestReport | None = None
+
+
+def read_tool_call(call: ToolCall, result: ToolResult, fingerprint: Fingerprinter) -> Reading:
     intent = read_tool(call)
-    arguments = _canonical(call, intent)
     is_file_text = intent.kind == READ and bool(intent.target)
     output = result.output if is_file_text else plain(result.output)
-    report = read_console(output, intent.command, result.exit_code) if intent.kind in (RUN, WAIT) else None
+    report = _test_report(intent, result, output)
     if report is not None:
         intent = intent._replace(kind=RUN)
     tests = summarise(report, intent.selection, fingerprint) if report else None
     shown = ends(output)
-    failure = find_failure(intent, result, shown, _verdict(tests))
-    if failure and not tests and is_unnamed_absence(failure, shown, call.name):
-        failure = failure._replace(signature=f"{failure.signature}\n{_subject(call, intent)}")
-    may_have_failed = not intent.hides_status and result.exit_code != 0 and result.is_error is not False
-    if tests and _verdict(tests) is None and may_have_failed and not (failure and failure.certain):
-        failure = Failure("the tests did not finish", "unfinished", certain=False)
-    doubt = failure if failure is not None and not failure.certain else None
-    failure = None if doubt else failure
+    said = _failure(call, intent, result, shown, tests)
+    failure, doubt = (said, None) if said is None or said.certain else (None, said)
     if intent.kind in (READ, RUN) and not (failure or tests or intent.changes) and _says_not_yet(intent, output):
         intent = intent._replace(kind=WAIT)
 
-    if is_file_text and not failure:
-        essence = output
-    else:
-        essence = without_ids(steady(shown)) if failure else steady(shown)
-        if shown is not output:
-            essence += str(output.count("\n"))
-    # An edit with no arguments keeps what it does to itself, so two of them are never known to be the same.
-    is_opaque = not call.arguments and intent.kind == EDIT
-    # A command that edits and then runs something has made its edit, however the run ends.
-    changes = intent.changes and (failure is None or (intent.kind == RUN and not intent.network))
-    span = _lines_read(intent, output) if is_file_text and not failure else ()
-    event = Event(
-        TOOL,
-        tool=preview(call.name, _NAME_LENGTH),
-        kind=intent.kind,
-        call="" if is_opaque else fingerprint(call.name, arguments),
-        result="" if result.is_opaque else fingerprint(essence, str(result.exit_code or 0)),
-        failure=fingerprint(failure.signature) if failure else "",
-        masked=failure is not None and (result.exit_code == 0 or result.is_error is False) and not result.exit_code,
-        doubt=fingerprint(doubt.signature) if doubt and not doubt.transient else "",
-        transient=failure is not None and failure.transient,
-        line=failure.line_number if failure else 0,
-        code=fingerprint(failure.code) if failure and failure.code else "",
-        rigid=failure is not None and failure.rigid,
-        stops=_stops(report, shown, fingerprint) if report and failure else (),
+    essence = output
+    if failure or not is_file_text:
+        essence = without_ids(steady(shown)) if failure or intent.kind == WAIT else steady(shown)
+        essence += str(output.count("\n")) * (shown is not output)
+    arguments = essential_arguments(call, intent)
+    canonical, change = _canonical(arguments), _change(call, intent, failure, fingerprint)
+    asked = Call(
+        preview(call.name, _NAME_LENGTH),
+        intent.kind,
+        # An edit with no arguments keeps what it does to itself, so two of them are never known to be the same.
+        "" if intent.kind == EDIT and not call.arguments else fingerprint(call.name, canonical),
+        fingerprint(intent.target.removeprefix("./")) if intent.target else "",
+        lines_written(call, intent) if change.made else (),
         navigates=not (failure or result.exit_code) and is_step(call, intent),
-        changes=changes,
-        edits_tests=changes and is_test_file(intent.target),
-        undoes=intent.undoes and failure is None,
-        target=fingerprint(intent.target.removeprefix("./")) if intent.target else "",
-        span=lines_written(call, intent) if changes else span,
-        shift=shift(call, intent) if changes else (),
-        before=fingerprint(intent.before) if intent.before else "",
-        after=fingerprint(intent.after) if intent.before or intent.after else "",
+        sleeps=intent.sleeps,
+    )
+    answer = Result(
+        "" if result.is_opaque else fingerprint(essence, str(result.exit_code or 0)),
+        fingerprint(failure.signature) if failure else "",
+        fingerprint(doubt.signature) if doubt and not doubt.transient else "",
+        masked=failure is not None and (result.exit_code == 0 or result.is_error is False) and not result.exit_code,
+        transient=failure is not None and failure.transient,
+        empty=intent.kind == READ and len(output) < _NAME_LENGTH * 2 and bool(re.match(_NOTHING_FOUND, output)),
+    )
+    event = Event(
+        events.TOOL,
+        preview=preview(_describe(call, intent, canonical)),
+        error=preview(said.line) if said else "",
+        call=asked,
+        result=answer,
+        place=_place(failure, report, shown, fingerprint) if failure else Place(),
+        change=change,
         tests=tests,
-        preview=preview(_describe(call, intent, arguments)),
-        error=preview(said.line) if (said := failure or doubt) else "",
     )
-    return event, report
+    text = Text(None if result.is_opaque or not asked.digest else output, *_wording(call.name, intent, arguments))
+    return Reading(event, sketch(text, fingerprint.seed), report)
 
 
-def refused_event(call: ToolCall, rule: str, reason: str, fingerprint: Fingerprinter) -> Event:
-    event, _ = tool_event(call, ToolResult(rule, is_error=True), fingerprint)
-    refusal = fingerprint("refused", rule)
-    error = preview(f"refused ({rule}): {reason}")
-    return event._replace(kind=RUN, denied=True, failure=refusal, transient=False, changes=False, error=error)
+def read_refusal(
+    call: ToolCall, rule: str, reason: str, fingerprint: Fingerprinter, transient: bool = False
+) -> Reading:
+    event, its_sketch, _ = read_tool_call(call, ToolResult(rule, is_error=True), fingerprint)
+    result = Result(event.result.digest, fingerprint("refused", rule), denied=True, transient=transient)
+    refused = event._replace(call=event.call._replace(kind=RUN), result=result, change=Change())
+    return Reading(refused._replace(error=preview(f"refused ({rule}): {reason}")), its_sketch)
 
 
-def tests_event(report: TestReport, fingerprint: Fingerprinter, selection: str = "") -> Event:
-    tests = summarise(report, selection, fingerprint)
+def read_tests(report: TestReport, fingerprint: Fingerprinter) -> Reading:
+    tests = summarise(report, "", fingerprint)
     failure = fingerprint(tests.digest, report.cause) if tests.failed and report.cause else tests.digest
-    return Event(TESTS, kind=RUN, failure=failure, tests=tests)
+    return Reading(Event(events.TESTS, call=Call(kind=RUN), result=Result(failure=failure), tests=tests), None, report)
 
 
-def model_event(model: str, usage: Usage, prompt: str | None, error: str, fingerprint: Fingerprinter) -> Event:
-    return Event(
-        MODEL,
-        model=preview(model, _NAME_LENGTH),
-        input_tokens=usage.input,
-        output_tokens=usage.output,
-        prompt="" if prompt is None else fingerprint(prompt),
-        failure=fingerprint(error) if error else "",
-        transient=bool(error),
-        error=preview(error),
+def read_model_call(
+    name: str, usage: Usage, prompt: str | None, reply: str, error: str, fingerprint: Fingerprinter
+) -> Reading:
+    model = events.Model(preview(name, _NAME_LENGTH), usage.input, usage.output, repeats=repeats_at_the_end(reply))
+    model = model._replace(prompt="" if prompt is None else fingerprint(prompt))
+    result = Result(reply and fingerprint(reply), error and fingerprint(error), transient=bool(error))
+    event = Event(events.MODEL, error=preview(error), result=result, model=model)
+    # Under a key of their own: what the model has said is no reason to call a result familiar.
+    return Reading(event, sketch(Text(reply), -fingerprint.seed) if reply else None)
+
+
+def read_input(text: str, fingerprint: Fingerprinter, by_person: bool = False) -> Reading:
+    model, cause = events.Model(prompt=fingerprint(text)), events.Cause(events.PERSON * by_person)
+    event = Event(events.INPUT, model=model, cause=cause)
+    return Reading(event, sketch(Text(text, without_numbers(text)), -fingerprint.seed))
+
+
+def read_progress(name: str, value: float, goal: str, fingerprint: Fingerprinter) -> Reading:
+    measure = events.Measure(fingerprint(name), value, goal)
+    return Reading(Event(events.PROGRESS, preview=preview(name), measure=measure))
+
+
+def _test_report(intent: Intent, result: ToolResult, output: str) -> TestReport | None:
+    if intent.kind not in (RUN, WAIT):
+        return None
+    report = read_console(output, intent.command, result.exit_code)
+    return report or (
+        counts.read(output) if intent.kind == RUN and not (intent.shows_files or intent.network) else None
     )
 
 
-def input_event(text: str, fingerprint: Fingerprinter) -> Event:
-    return Event(INPUT, prompt=fingerprint(text))
+def _failure(call: ToolCall, intent: Intent, result: ToolResult, output: str, tests: Tests | None) -> Failure | None:
+    # A run that broke off before any test failed has no verdict.
+    has_failed = None if tests is None or (tests.partial and not tests.failed) else tests.failed > 0
+    failure = find_failure(intent, result, output, has_failed)
+    if failure and not tests and is_unnamed_absence(failure, output, call.name):
+        return failure._replace(signature=f"{failure.signature}\n{_subject(call, intent)}")
+    may_have_failed = not intent.hides_status and result.exit_code != 0 and result.is_error is not False
+    if tests and has_failed is None and may_have_failed and not (failure and failure.certain):
+        return Failure("the tests did not finish", "unfinished", certain=False)
+    return failure
+
+
+def _change(call: ToolCall, intent: Intent, failure: Failure | None, fingerprint: Fingerprinter) -> Change:
+    # A command that edits and then runs something has made its edit, however the run ends.
+    if not intent.changes or (failure and (intent.kind != RUN or intent.network)):
+        return Change()
+    before = fingerprint(intent.before) if intent.before else ""
+    after = fingerprint(intent.after) if intent.before or intent.after else ""
+    return Change(True, intent.undoes and not failure, is_test_file(intent.target), before, after, shift(call, intent))
+
+
+def _wording(tool: str, intent: Intent, arguments: object) -> tuple[str, str]:
+    """A call's subject, which is its names, numbers and commands, and its free text, which can be put another way."""
+    subject, free = [tool], []
+    for value in _values(arguments):
+        words = value.split()
+        if len(words) < 3:
+            subject += words
+        elif intent.command:
+            subject += sorted(set(words))
+        else:
+            free.append(value)
+            if intent.kind != EDIT:
+                subject += sorted({word for word in words if not word.strip(".,:;?!()").replace("'", "").isalpha()})
+    return " ".join(subject), " ".join(free).lower()
+
+
+def _values(value: object, depth: int = 8) -> Iterator[str]:
+    if isinstance(value, dict | list | tuple) and depth:
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item, depth - 1)
+    else:
+        yield str(value)
 
 
 def _subject(call: ToolCall, intent: Intent) -> str:
@@ -130,7 +196,12 @@ def _subject(call: ToolCall, intent: Intent) -> str:
     if intent.kind != READ and not is_question(call.name):
         return intent.selection
     asked = {name: value for name, value in call.arguments.items() if name != "headers"}
-    return _canonical(call._replace(arguments=asked), intent)
+    return _canonical(essential_arguments(call._replace(arguments=asked), intent))
+
+
+def _place(failure: Failure, report: TestReport | None, output: str, fingerprint: Fingerprinter) -> Place:
+    stops = _stops(report, output, fingerprint) if report else ()
+    return Place(failure.line_number, failure.code and fingerprint(failure.code), failure.rigid, stops)
 
 
 def _stops(report: TestReport, output: str, fingerprint: Fingerprinter) -> tuple[str, ...]:
@@ -150,24 +221,11 @@ def _says_not_yet(intent: Intent, output: str) -> bool:
     return not is_file_text and len(output) <= _STATUS_LENGTH and bool(re.search(_NOT_YET, output))
 
 
-def _verdict(tests: Tests | None) -> bool | None:
-    """Whether tests failed. A run that broke off before any did has no verdict."""
-    return None if tests is None or (tests.partial and not tests.failed) else tests.failed > 0
-
-
-def _canonical(call: ToolCall, intent: Intent) -> str:
-    arguments = essential_arguments(call, intent)
+def _canonical(arguments: object) -> str:
     try:
         return _to_json(arguments)
     except (TypeError, ValueError):  # keys that cannot be sorted, or a value that holds itself
         return repr(arguments)
-
-
-def _lines_read(intent: Intent, output: str) -> tuple[int, ...]:
-    """Empty when the call does not say where it starts: some tools page through a file by themselves."""
-    if len(intent.span) == 1:
-        return (intent.span[0], intent.span[0] + output.count("\n"))
-    return intent.span
 
 
 def _describe(call: ToolCall, intent: Intent, arguments: str) -> str:

@@ -7,7 +7,6 @@ from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
 from headway.core.calls import ToolCall
-from headway.core.events import Event
 from headway.core.findings import FLAG, PAUSE, RATE_LIMIT, Decision, Refusal
 from headway.core.places import user_config
 from headway.core.policy import Policy
@@ -17,6 +16,7 @@ from headway.supervisor.recorder import Recorder
 
 if TYPE_CHECKING:
     from headway.guard import Scene, Verdict
+    from headway.signals.reading import Reading
 
 _MINUTE = 60
 
@@ -34,8 +34,8 @@ def count_call(recorder: Recorder, db: Connection, call: ToolCall, decision: Dec
         wait = seconds[0][0] + _MINUTE - now
         message = f"Headway refused this call: over {limit.block_above} tool calls a minute. Try again in {wait} s."
         recorder.audit(db, "BLOCK", f"rate-limit: {preview(call.name)} (rate: {rate}/min)")
-        event = reading.refused_event(call, RATE_LIMIT, "too many calls in a minute", recorder.fingerprint)
-        decision = _refuse(recorder, db, event._replace(transient=True), decision)
+        refusal = reading.read_refusal(call, RATE_LIMIT, "too many calls in a minute", recorder.fingerprint, True)
+        decision = _refuse(recorder, db, refusal, decision)
         decision = decision._replace(refusal=Refusal(RATE_LIMIT, message))
         if refused + 1 < limit.pause_after or decision.halted:
             return decision
@@ -105,20 +105,20 @@ def apply_verdict(
     from headway.journal import grants
     from headway.signals import reading
 
-    event = reading.refused_event(call, denial.rule, denial.reason, recorder.fingerprint)
-    shown = event.preview or preview(denial.subject)
+    refusal = reading.read_refusal(call, denial.rule, denial.reason, recorder.fingerprint)
+    shown = refusal.event.preview or preview(denial.subject)
     # The same words are another call once a link or a variable in them stands for something else.
-    exact = recorder.fingerprint(event.call, cwd, denial.rule, denial.subject)
+    exact = recorder.fingerprint(refusal.event.call.digest, cwd, denial.rule, denial.subject)
     if code := grants.use(db, exact, now):
         recorder.audit(db, "OVERRIDE", f"used {code} [{denial.rule}]: {shown}")
         return decision
     code = grants.offer(db, recorder.run.id, exact, denial.rule, shown, now)
     kind = "dangerous-cmd" if read_tool(call).command else "protected-file"
     recorder.audit(db, "BLOCK", f"{kind}: {shown} [{denial.rule}]")
-    return _refuse(recorder, db, event, decision)._replace(refusal=refusal_for(verdict, code))
+    return _refuse(recorder, db, refusal, decision)._replace(refusal=refusal_for(verdict, code))
 
 
-def _refuse(recorder: Recorder, db: Connection, event: Event, so_far: Decision) -> Decision:
+def _refuse(recorder: Recorder, db: Connection, refusal: "Reading", so_far: Decision) -> Decision:
     """A refused call is a failed one: an agent that keeps trying it is in a loop like any other."""
-    decision = recorder.append(db, event._replace(at=time.time(), turn=so_far.turn))
+    decision = recorder.append(db, refusal.event._replace(at=time.time(), turn=so_far.turn), refusal.sketch)
     return decision._replace(findings=(*so_far.findings, *decision.findings))

@@ -2,29 +2,32 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any
 
-from headway.core.events import SIGNALS_VERSION, START, STEP_TYPES, Event
+from headway.config.settings import layered
+from headway.core.events import SIGNALS_VERSION, START, STEP_TYPES, Cause, Event, Novelty, Result
 from headway.core.findings import NUDGE, PAUSE, Decision, Finding
 from headway.core.fingerprints import Fingerprinter
 from headway.core.policy import make_policy
 from headway.core.processes import host_name, this_process
 from headway.core.runs import COMPLETED, FAILED, PAUSED, RUNNING, STOPPED, Run, Task
-from headway.core.settings import layered
 from headway.journal import Journal, log, runs, states, trail
 from headway.journal.markers import Marker, write_marker
 
 # A call that may go ahead makes no event, so the hook before it needs neither the rules nor the signals.
 if TYPE_CHECKING:
+    from headway.plugins.custom import Custom
     from headway.rules.detector import Detector
+    from headway.signals.novelty import Memory, Sketch
     from headway.signals.testrunners import TestReport
 
 # A fresh process reads the snapshot and the steps after it. Each hook is such a process, but an agent seldom restarts.
 _SNAPSHOT_EVERY, _SNAPSHOT_EVERY_IN_AGENT = 16, 256
 # With no usable snapshot, the rules' state is rebuilt from this many of the latest events.
 _REBUILD_FROM = 2_000
+_STRETCH_READ = 200  # events, for a nudge to say what was tried
 
 
 class Recorder:
@@ -37,12 +40,15 @@ class Recorder:
         settings: Mapping[str, Any],
         defaults: Mapping[str, Any],
         destination: str,
+        custom: "Callable[[], Sequence[Custom]]",
     ) -> None:
-        """The workspace's policy will lie between `defaults` and `settings`."""
+        """The workspace's policy will lie between `defaults` and `settings`. `custom` gives users' own rules."""
         self.journal, self.fingerprint, self.task = journal, fingerprint, task
         self.run = self._as_new = run._replace(last_at=run.started_at)
         self._defaults, self._local, self._destination = defaults, settings, destination
-        self._snapshot_every = _SNAPSHOT_EVERY
+        self._snapshot_every, self._unsaved = _SNAPSHOT_EVERY, 0
+        self._custom, self._is_memory_behind = custom, True
+        self._memory: Memory | None = None
         self._use({})
 
     def take_workspace(self, settings: dict[str, Any]) -> None:
@@ -70,7 +76,7 @@ class Recorder:
 
     def forget(self) -> None:
         """After a rollback, the rules may have seen an event that the journal did not keep."""
-        self._detector, self._are_settings_stored = None, False
+        self._detector, self._memory, self._are_settings_stored = None, None, False
 
     def audit(self, db: Connection, kind: str, text: str) -> None:
         trail.note(db, self.audit_path, self.run.id, kind, text, time.time(), must=self.policy.fail_mode == "closed")
@@ -93,9 +99,36 @@ class Recorder:
             prune(db, self.journal.folder, self.policy.keep_days, event.at)
             query = "SELECT failure, failure_preview, failed_runs FROM tasks WHERE id = ? AND failed_runs"
             if row := db.execute(query, (self.run.task_id,)).fetchone():
-                event = event._replace(failure=row[0], error=row[1], failed_runs=row[2])
+                event = event._replace(result=Result(failure=row[0]), error=row[1], cause=Cause(failed_runs=row[2]))
         self.audit(db, "SESSION_START", f"host={host_name()} cwd={self.run.project}")
-        return self.append(db, event)
+        decision = self.append(db, event)
+        if is_new and self.run.parent_id is not None:
+            from headway.supervisor import children
+
+            if chain := children.at_start(db, self.run, event.at):
+                self._tell(db, *chain, None)
+                return decision._replace(
+                    **dict(zip(("state", "reason"), self.columns(db, "state, reason"), strict=True))
+                )
+        return decision
+
+    def tell_parent(self, db: Connection, now: float) -> None:
+        """The run has just ended."""
+        from headway.signals.novelty import sketch
+        from headway.supervisor import children
+
+        run = self.stored_run(db)
+        if run.parent_id is not None and (news := children.at_end(db, run, now)):
+            self._tell(db, run.parent_id, news[0], sketch(news[1], self.fingerprint.seed))
+
+    def _tell(self, db: Connection, run_id: str, event: Event, sketch: "Sketch | None") -> None:
+        """Have a run above this one judge the event, under its own settings."""
+        run = runs.get_run(db, run_id)
+        if run is not None and run.state == RUNNING:
+            settings = runs.get_settings(db, run_id) or {}
+            above = Recorder(self.journal, self.fingerprint, self.task, run, settings, {}, "", self._custom)
+            last_step = next((each.step for each in reversed(list(log.events(db, run_id, last=8))) if each.step), 0)
+            above.append(db, event._replace(step=last_step), sketch)
 
     def stored_run(self, db: Connection) -> Run:
         """The run's row, which is added if this is its start, or if the journal has been replaced since."""
@@ -123,7 +156,9 @@ class Recorder:
             row = db.execute(query, (self.run.id,)).fetchone()
         return tuple(row)
 
-    def append(self, db: Connection, event: Event, report: "TestReport | None" = None) -> Decision:
+    def append(
+        self, db: Connection, event: Event, sketch: "Sketch | None" = None, report: "TestReport | None" = None
+    ) -> Decision:
         """Store an event and judge it."""
         state, reason, outcome, steps, last_seq = self.columns(db, "state, reason, outcome, steps, last_seq")
         if state in (COMPLETED, FAILED) and outcome is None:
@@ -132,20 +167,23 @@ class Recorder:
             db.execute("UPDATE runs SET state = ? WHERE id = ?", (state, self.run.id))
 
         detector = self._caught_up(db, last_seq)
-        tests = event.tests
-        if tests is not None and report is not None and detector.work.failed_in:
+        tests, checks = event.tests, detector.tracker.checks
+        if tests is not None and report is not None and checks.failed_in:
             from headway.signals.testresults import compare
 
-            tests = compare(tests, report, detector.work.failed_in, detector.work.last_counts, self.fingerprint)
+            tests = compare(tests, report, checks.failed_in, checks.last_counts, self.fingerprint)
+        new = event.new if sketch is None else self._measured(db, sketch)
         step = event.step or (steps + 1 if event.type in STEP_TYPES else 0)
-        event = event._replace(step=step, tests=tests, key=self.fingerprint.key_id, version=SIGNALS_VERSION)
+        event = event._replace(step=step, tests=tests, new=new, key=self.fingerprint.key_id, version=SIGNALS_VERSION)
         event = log.append(db, self.run.id, event)
         findings = detector.observe(event)
-        if (steps + 1) % self._snapshot_every == 0:
+        self._unsaved += 1
+        if self._unsaved >= self._snapshot_every:
+            self._unsaved = 0
             log.save_snapshot(db, self.run.id, detector.seq, detector.snapshot())
-        if event.tool and event.failure and not event.denied:
-            in_a_row = detector.work.failures_in_a_row
-            self.audit(db, "ERROR", f"{event.tool}: {event.error} (consecutive: {in_a_row})")
+        if event.call.tool and event.result.failure and not event.result.denied:
+            in_a_row = detector.tracker.pace.failures_in_a_row
+            self.audit(db, "ERROR", f"{event.call.tool}: {event.error} (consecutive: {in_a_row})")
 
         decision = Decision(state, reason)
         for finding in findings:
@@ -168,10 +206,13 @@ class Recorder:
         reason = sentences.reason(finding, evidence)
         acts = finding.enforced and not decision.halted
         if acts and finding.action == PAUSE:
-            states.halt(db, self.journal.folder, self.run, PAUSED, reason, Event("", at=finding.at, actor=finding.rule))
+            states.halt(
+                db, self.journal.folder, self.run, PAUSED, reason, Event("", at=finding.at, cause=Cause(finding.rule))
+            )
             return decision._replace(state=PAUSED, reason=reason)
         if acts and finding.action == NUDGE:
-            runs.post_message(db, self.run.id, sentences.nudge_text(finding, evidence))
+            stretch = list(log.events(db, self.run.id, after=finding.evidence[0] - 1, last=_STRETCH_READ))
+            runs.post_message(db, self.run.id, sentences.nudge_text(finding, evidence, stretch))
             self.audit(db, "NUDGE", f"{finding.rule}: {reason}")
         else:
             self.audit(db, "FLAG", f"{finding.rule} ({sentences.what_was_done(finding)}): {reason}")
@@ -185,10 +226,23 @@ class Recorder:
         if detector is None or detector.seq > last_seq:
             from headway.rules.detector import Detector
 
-            detector = Detector(self.policy)
+            detector = Detector(self.policy, self._custom())
         if saved := log.snapshot(db, self.run.id, after=detector.seq):
-            detector.restore(saved)
+            self._unsaved = 0 if detector.restore(saved) else self._unsaved
         for event in log.events(db, self.run.id, after=detector.seq, last=_REBUILD_FROM):
             detector.observe(event)
-        self._detector = detector
+            self._unsaved += 1
+        self._detector, self._is_memory_behind = detector, True
         return detector
+
+    def _measured(self, db: Connection, sketch: "Sketch") -> Novelty:
+        from headway.journal import seen
+        from headway.signals.novelty import Memory
+
+        memory = self._memory = self._memory or Memory()
+        if self._is_memory_behind:
+            seen.catch_up(db, self.run.id, memory)
+            self._is_memory_behind = False
+        new, pieces = memory.measure(sketch)
+        seen.add(db, self.run.id, memory.steps, pieces)
+        return new

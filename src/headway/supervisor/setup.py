@@ -3,20 +3,23 @@
 import json
 import os
 import time
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
+from headway.config.files import Config, load_config, load_destination
+from headway.config.settings import layered
 from headway.core import faults
-from headway.core.config import Config, load_config, load_destination
 from headway.core.errors import JournalError
 from headway.core.fingerprints import Fingerprinter, blake2b, machine_key
 from headway.core.places import project_root, state_folder
 from headway.core.runs import Run, Task
-from headway.core.settings import layered
 from headway.core.text import preview
 from headway.journal import Journal, runs
 from headway.supervisor.supervisor import Supervisor
 from headway.sync import Remote
+
+if TYPE_CHECKING:
+    from headway.plugins.custom import Custom
 
 _TITLE_LENGTH = 200
 
@@ -25,7 +28,8 @@ class Setup:
     """`defaults` lie under the settings from files and variables, and `settings` over them; both are already checked.
 
     `project` is any folder in the project. `config` saves reading the files again, for a caller that has kept it.
-    `connection` holds a `url` or an `api_key` that was given as an argument.
+    `connection` holds a `url` or an `api_key` that was given as an argument. `rules` run beside the built-in ones
+    and the `installed` ones, whose references a caller may have kept too.
     """
 
     def __init__(
@@ -37,7 +41,10 @@ class Setup:
         lenient: bool = False,
         config: Config | None = None,
         connection: Mapping[str, object] | None = None,
+        rules: "Sequence[Custom]" = (),
+        installed: Sequence[str] | None = None,
     ) -> None:
+        self._rules, self._installed = rules, installed
         self.project = project_root(project or os.curdir)
         self.config = config or load_config(self.project, lenient, connection)
         self.warnings = self.config.warnings
@@ -83,7 +90,15 @@ class Setup:
         title = preview(title, _TITLE_LENGTH) or task.title
         run = Run(run_id or new_id(), task.id, title, parent_id, agent, project, started_at=time.time())
         settings = layered(self._local, json.loads(task.settings))
-        return Supervisor(self.journal, self._fingerprint, task, run, settings, self._defaults, self.remote)
+        return Supervisor(
+            self.journal, self._fingerprint, task, run, settings, self._defaults, self.remote, self._custom
+        )
+
+    def _custom(self) -> "Sequence[Custom]":
+        from headway.plugins import installed
+
+        references = installed.references() if self._installed is None else tuple(self._installed)
+        return (*installed.load(references), *self._rules)
 
 
 def new_id() -> str:

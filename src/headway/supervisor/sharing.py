@@ -10,7 +10,7 @@ from threading import Thread
 from typing import Any, NamedTuple
 
 from headway.core import faults
-from headway.core.events import Event
+from headway.core.events import Cause, Event
 from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET, Decision
 from headway.core.runs import PAUSED
 from headway.journal import budgets, destinations, runs, shared_calls, states
@@ -128,7 +128,9 @@ class Sharing:
         if answer is not None or not self._is_away:
             return decision
         if recorder.policy.strict_budget and self._is_limited():
-            states.halt(db, self._journal.folder, run, PAUSED, _UNREACHED, Event("", at=time.time(), actor=BUDGET))
+            states.halt(
+                db, self._journal.folder, run, PAUSED, _UNREACHED, Event("", at=time.time(), cause=Cause(BUDGET))
+            )
             return Decision(PAUSED, _UNREACHED)
         # In an outage, this machine may use what was left at the last answer.
         spent, calls = budgets.used(db, recorder.task.id)

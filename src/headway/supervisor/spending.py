@@ -6,7 +6,7 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from headway.core.calls import Usage
-from headway.core.events import Event
+from headway.core.events import Cause, Event
 from headway.core.findings import BUDGET, CALL_CAP, FLAG, PAUSE, Decision
 from headway.core.runs import PAUSED
 from headway.core.text import preview
@@ -86,7 +86,7 @@ def admit(recorder: Recorder, db: Connection, call: ModelCall, decision: Decisio
     if limit := exhausted(limits, before_model=True):
         return Admission(pause(recorder, db, limit, decision), call)
     if limits and _has_lost_count(recorder, db):
-        cause = Event("", at=now, actor=limits[0].rule)
+        cause = Event("", at=now, cause=Cause(limits[0].rule))
         states.halt(db, recorder.journal.folder, recorder.run, PAUSED, _LOST_COUNT, cause)
         return Admission(Decision(PAUSED, _LOST_COUNT), call)
     money = [limit for limit in limits if limit.rule != CALL_CAP]
@@ -144,11 +144,11 @@ def account(
     decision: Decision,
 ) -> Decision:
     """Charge the model call that `event` records, and settle what it reserved."""
-    is_new_call = not event.amends and not (admission and admission.counted)
-    budgets.charge(db, recorder.task.id, event.cost or 0, is_new_call, event.at)
+    is_new_call = not event.model.amends and not (admission and admission.counted)
+    budgets.charge(db, recorder.task.id, event.model.cost or 0, is_new_call, event.at)
     if admission is not None:
-        _settle(recorder, db, admission, None if event.estimated else usage)
-    if event.cost is None:
+        _settle(recorder, db, admission, None if event.model.estimated else usage)
+    if event.model.cost is None:
         decision = note_unpriced(recorder, db, model, decision)
     return enforce(recorder, db, decision, before_model=False)
 

@@ -1,7 +1,7 @@
 """What front doors call."""
 
 import time
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from sqlite3 import Connection
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -24,6 +24,8 @@ from headway.sync import Remote
 
 # A call that may go ahead makes no event, so `signals` and `spending` are imported only where one is made.
 if TYPE_CHECKING:
+    from headway.plugins.custom import Custom
+    from headway.signals.reading import Reading
     from headway.signals.testrunners import TestReport
     from headway.supervisor.admitter import Admitter
     from headway.supervisor.spending import Admission, ModelCall
@@ -58,9 +60,10 @@ class Supervisor:
         settings: Mapping[str, Any],
         defaults: Mapping[str, Any] | None = None,
         remote: Remote | None = None,
+        custom: "Callable[[], Sequence[Custom]]" = tuple,
     ) -> None:
         self._recorder = Recorder(
-            journal, fingerprint, task, run, settings, defaults or {}, remote.id if remote else ""
+            journal, fingerprint, task, run, settings, defaults or {}, remote.id if remote else "", custom
         )
         self._uplink = Uplink(self._recorder, remote)
         self.journal, self.run_id = journal, run.id
@@ -132,19 +135,25 @@ class Supervisor:
         return self._gate(call, cwd, is_call=False)
 
     def after_tool(self, call: ToolCall, result: ToolResult, when: When = _NOW, rev: str | None = None) -> Decision:
-        from headway.signals.reading import tool_event
+        from headway.signals.reading import read_tool_call
 
-        return self._observe(lambda: tool_event(call, result, self._fingerprint), when, rev)
+        return self._observe(lambda: read_tool_call(call, result, self._fingerprint), when, rev)
 
     def after_tests(self, report: "TestReport", when: When = _NOW, rev: str | None = None) -> Decision:
-        from headway.signals import reading
+        from headway.signals.reading import read_tests
 
-        return self._observe(lambda: (reading.tests_event(report, self._fingerprint), report), when, rev)
+        return self._observe(lambda: read_tests(report, self._fingerprint), when, rev)
 
-    def after_input(self, text: str, when: When = _NOW) -> Decision:
-        from headway.signals import reading
+    def after_progress(self, name: str, value: float, goal: str) -> Decision:
+        from headway.signals.reading import read_progress
 
-        return self._observe(lambda: (reading.input_event(text, self._fingerprint), None), when)
+        return self._observe(lambda: read_progress(name, value, goal, self._fingerprint), _NOW)
+
+    def after_input(self, text: str, when: When = _NOW, by_person: bool = False) -> Decision:
+        """Without `by_person`, the text may as well be a harness's."""
+        from headway.signals.reading import read_input
+
+        return self._observe(lambda: read_input(text, self._fingerprint, by_person), when)
 
     def before_model(self, call: "ModelCall") -> "Admission":
         """Count a model call against the limits and reserve its cost.
@@ -190,15 +199,16 @@ class Supervisor:
         a tool. `error` says why the provider gave no reply.
         """
 
-        def read() -> tuple[Event, None]:
-            from headway.signals import reading
+        def read() -> "Reading":
+            from headway.signals.reading import read_model_call
             from headway.spend import price
 
-            event = reading.model_event(model, usage or Usage(), prompt, error, self._fingerprint)
+            event, _, _ = reading = read_model_call(model, usage or Usage(), prompt, reply, error, self._fingerprint)
             amount = cost
             if amount is None and usage is not None:
                 amount = price(model, usage, when.at or None, self.policy.prices)
-            return event._replace(acted=acted, cost=amount, estimated=estimated, amends=amends), None
+            metered = event.model._replace(acted=acted, cost=amount, estimated=estimated, amends=amends)
+            return reading._replace(event=event._replace(model=metered))
 
         def account(db: Connection, event: Event, decision: Decision) -> Decision:
             from headway.supervisor import spending
@@ -212,6 +222,11 @@ class Supervisor:
             if admission is not None and admission.counted:
                 self._admitting().owe(record)
 
+        if amends and usage is not None and usage == Usage(service_tier=usage.service_tier):
+            from headway.signals.replies import repeats_at_the_end
+
+            if not repeats_at_the_end(reply):
+                return self.state()  # only more of an earlier reply's text
         if admission is None and self._uplink.is_in_agent:
             self._admitting().has_unreserved_spend = True
         return record()
@@ -241,12 +256,15 @@ class Supervisor:
             from headway.signals import reading
 
             crash = ToolCall("run", {}), ToolResult(error, is_error=True)
-            event = reading.tool_event(*crash, self._fingerprint)[0] if error else None
+            event = reading.read_tool_call(*crash, self._fingerprint).event if error else None
             now = time.time() if at is None else at
             if descendants_but is not None:
                 folder = self.journal.folder
                 states.end_descendants(db, folder, self.run_id, this_process(), descendants_but, failed, now)
-            states.end(db, self._recorder.stored_run(db), outcome, failed, event, now)
+            run = self._recorder.stored_run(db)
+            states.end(db, run, outcome, failed, event, now)
+            if run.parent_id is not None and run.state in (RUNNING, PAUSED):
+                self._recorder.tell_parent(db, now)
             return self._state(db)[0]
 
         self._pay()
@@ -332,7 +350,7 @@ class Supervisor:
 
     def _observe(
         self,
-        read: "Callable[[], tuple[Event, TestReport | None]]",
+        read: "Callable[[], Reading]",
         when: When,
         rev: str | None = None,
         then: Callable[[Connection, Event, Decision], Decision] = lambda db, event, decision: decision,
@@ -340,16 +358,16 @@ class Supervisor:
     ) -> Decision:
         def observe() -> Decision:
             try:
-                event, report = read()
+                event, sketch, report = read()
                 event = event._replace(
                     step=when.step or 0,
                     at=round(time.time(), 3) if when.at is None else when.at,
                     seconds=round(when.seconds, 3),
                     turn=when.turn,
                     gap=self._lost,
-                    rev=self._fingerprint(rev) if rev else "",
+                    change=event.change._replace(rev=self._fingerprint(rev)) if rev else event.change,
                 )
-                decision = self._write(lambda db: then(db, event, self._recorder.append(db, event, report)))
+                decision = self._write(lambda db: then(db, event, self._recorder.append(db, event, sketch, report)))
             except BaseException as fault:
                 self._lost = True
                 if if_lost is not None and isinstance(fault, JournalError):

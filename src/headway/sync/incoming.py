@@ -5,11 +5,11 @@ from contextlib import suppress
 from sqlite3 import Connection
 from typing import Any
 
+from headway.config.settings import ANY_PROJECT, all_settings, whole_number
 from headway.core.errors import InputError
-from headway.core.events import Event
+from headway.core.events import PERSON, Cause, Event
 from headway.core.policy import MAX_CALLS, WorkspaceLimits
 from headway.core.runs import PAUSED, RUNNING, STOPPED, Run
-from headway.core.settings import ANY_PROJECT, SETTINGS, whole_number
 from headway.core.text import preview
 from headway.journal import budgets, destinations, grants, runs, states
 from headway.journal.control import MAX_REASON_LENGTH
@@ -25,7 +25,7 @@ def safe_policy(offered: dict[str, Any]) -> dict[str, Any]:
     """What this release does not know or accept is left out, since the service may be newer."""
     kept = {}
     for name, value in offered.items():
-        setting = SETTINGS.get(name)
+        setting = all_settings().get(name)
         if setting and (setting.scope == ANY_PROJECT or name in _SPEND or (name in _PROTECTIONS and value is True)):
             with suppress(InputError):
                 kept[name] = setting.check(value, name)
@@ -75,7 +75,7 @@ def _halt(db: Connection, folder: str | None, run: Run, state: str, by: str, not
     if (shown := states.with_marker(folder, run).state) not in (RUNNING, PAUSED, state):
         raise InputError(f"run {run.id} has already ended: it is {shown}")
     reason = f"{by} {state} the run: {note}" if note else f"{by} {state} the run."
-    states.halt(db, folder, run, state, reason, Event("", at=time.time(), actor=states.PERSON, preview=note, by=by))
+    states.halt(db, folder, run, state, reason, Event("", at=time.time(), preview=note, cause=Cause(PERSON, by)))
 
 
 def _text(command: dict[str, Any], name: str) -> str:

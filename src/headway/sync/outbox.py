@@ -79,7 +79,7 @@ class Outbox:
             task = runs.get_task(db, row["task_id"]) or Task(row["task_id"], row["title"])
             lists["runs"].append(outgoing.run(row, settings, task, privacy[run_id]))
         lists["events"] = [outgoing.event(run_id, seq, record, privacy[run_id]) for seq, run_id, record in events]
-        lists["findings"] = [outgoing.finding(row) for row in findings]
+        lists["findings"] = [outgoing.finding(row, privacy[row["run_id"]]) for row in findings]
         lists["overrides"] = [outgoing.override(row, privacy[row["run_id"]]) for row in overrides]
         moved = {name: value for name, value in cursor.items() if value != getattr(done, name)}
         return Batch(lists, moved, rows, is_last and len(changed) <= most_others)

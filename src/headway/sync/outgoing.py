@@ -16,6 +16,8 @@ _EVENT = frozenset(
         *("call", "result", "failure", "doubt", "target", "before", "after", "rev", "prompt"),  # fingerprints
         *("code", "stops"),  # fingerprints too
         *("masked", "transient", "denied", "changes", "undoes", "navigates", "acted", "failed_runs"),
+        *("sleeps", "empty", "repeats", "depth", "measure", "value", "goal"),
+        *("new_call", "new_subject", "new_result", "size"),  # shares and a count, never the pieces behind them
         *("span", "shift", "line", "rigid", "edits_tests"),
         *("input_tokens", "output_tokens", "cost", "estimated", "amends"),
     )
@@ -25,7 +27,7 @@ _TESTS = ("failed", "passed", "skipped", "partial", "digest", "scope")
 _TEST_IDS = ("failing", "fixed", "dropped")
 _RUN = ("id", "parent_id", "title", "agent", "mode", "state", "halted_for", "outcome", "started_at", "last_at")
 _FINDING = ("id", "rule", "action", "step", "evidence", "spent", "at")
-# A finding's other parameters are sent only if they are numbers.
+# A finding's other parameters are sent only if they are numbers. A custom rule's sentence is sent as previews are.
 _NAMES_IN_PARAMS = ("pattern", "model")
 # The others hold commands, paths and patterns, or are of no use to the service.
 _SETTINGS = (
@@ -78,11 +80,11 @@ def task(its_task: Task, settings: Mapping[str, Any]) -> Item:
     return {"id": its_task.id, "title": its_task.title, "key": its_task.key, "budget": budget, "max_calls": cap}
 
 
-def finding(row: Item) -> Item:
+def finding(row: Item, privacy: Privacy) -> Item:
     params = {
         name: value
         for name, value in row["params"].items()
-        if name in _NAMES_IN_PARAMS or isinstance(value, int | float)
+        if name in _NAMES_IN_PARAMS or isinstance(value, int | float) or (name == "sentence" and privacy.shows_text)
     }
     details = {"run": row["run_id"], "params": params, "enforced": bool(row["enforced"])}
     return {name: row[name] for name in _FINDING} | details

@@ -10,6 +10,7 @@ from headway.core.processes import has_ended
 from headway.core.runs import RUNNING, Run
 from headway.journal import Journal, log, runs, states, trail
 from headway.report.sentences import reason
+from headway.rules.silence import Silence
 
 # A run's notes: the millisecond at which its flagged spell began, and the process whose end was flagged.
 _SPELL, _GONE = "silent since", "gone"
@@ -37,7 +38,7 @@ def may_fall_silent(db: Connection, folder: str | None) -> list[tuple[Run, str, 
         SELECT 1 FROM notes WHERE run_id = runs.id AND name = ? AND value = CAST(last_at * 1000 AS INTEGER))"""
     found = []
     for run_id, process in db.execute(query, (RUNNING, _SPELL)).fetchall():
-        rule = make_policy(runs.get_settings(db, run_id) or {}).rules[SILENCE]
+        rule = Silence.defaults.under(make_policy(runs.get_settings(db, run_id) or {}), SILENCE)
         run = runs.get_run(db, run_id)
         if rule.action != OFF and run is not None and states.with_marker(folder, run).state == RUNNING:
             found.append((run, process, rule.nudge_after))

@@ -131,7 +131,9 @@ class _Reader:
         if depth == _MAX_SUBAGENT_DEPTH:
             self._report(f"left out sub-agents nested deeper than the limit of {_MAX_SUBAGENT_DEPTH}")
             return
-        yield from self.steps(trajectory, path, _name(trajectory) or f"sub-agent-{self._subagents}", depth + 1)
+        name = _name(trajectory) or f"sub-agent-{self._subagents}"
+        for step in self.steps(trajectory, path, name, depth + 1):
+            yield step._replace(parent=name) if step.agent != name and step.parent is None else step
 
     def _report(self, cause: str) -> None:
         self.problems.append(problem(self._path, cause, self._line))

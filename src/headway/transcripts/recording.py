@@ -33,6 +33,8 @@ class Step(NamedTuple):
     cost: int | None = None
     # The sub-agent that took the step; None for the main agent.
     agent: str | None = None
+    # The sub-agent that started that one, if it was not the main agent.
+    parent: str | None = None
 
 
 class Recording(NamedTuple):

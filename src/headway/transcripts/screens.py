@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 
 from headway.calls.fields import text
+from headway.calls.terminal import plain
 from headway.calls.tools import read_tool
 from headway.core.calls import ToolCall, ToolResult
 from headway.core.events import RUN, WAIT
-from headway.signals.terminal import plain
 
 Answered = tuple[ToolCall, ToolResult | None]
 

@@ -6,7 +6,7 @@ from collections import deque
 from math import inf
 from typing import NamedTuple
 
-from headway.signals.terminal import plain
+from headway.calls.terminal import plain
 from headway.signals.testrunners import TestReport, causes, read_console
 
 MAX_RUN_CHARACTERS = 8_000_000

@@ -58,3 +58,24 @@ def test_reasoning_counts_and_nothing_that_the_reply_only_carries(run, connect, 
     provider.script(Reply(body=body))
     ask(api, connect(CALLS[api][0], run))
     assert replies == [written]
+
+
+@pytest.mark.parametrize("api", CALLS)
+def test_a_reply_that_runs_away_is_a_finding(run, connect, provider, finish, shown, api):
+    provider.script(Reply("Let me see. " + "and so " * 2_000, pieces=20))
+    finish(ask(api, connect(CALLS[api][0], run), stream=True))
+    assert [found["rule"] for found in shown(run)["findings"]] == ["runaway_reply"]
+
+
+@pytest.mark.parametrize("is_marked", [False, True])
+def test_a_chat_may_look_up_one_order_at_each_new_question(run, connect, provider, shown, is_marked):
+    model, messages = connect("openai", run), []
+    for day in ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "Christmas", "Easter"):
+        provider.script(Reply(tool=("get_order", {"id": 7})), Reply("It has been sent."))
+        messages.append({"role": "user", "content": f"Will it come on {day}?"})
+        if is_marked:
+            run.user_turn(messages[-1]["content"])
+        asked = ask("openai", model, messages=messages).choices[0].message
+        messages += [asked, {"role": "tool", "tool_call_id": asked.tool_calls[0].id, "content": "sent"}]
+        messages.append(ask("openai", model, messages=messages).choices[0].message)
+    assert (shown(run)["tool_calls"], shown(run)["findings"]) == (9, [])

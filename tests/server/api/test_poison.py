@@ -19,7 +19,7 @@ def plant(monkeypatch):
     """`plant(fault)` calls `fault` for events that cost POISON, once their rows and totals are written."""
     extended = sparklines.extended
 
-    def plant(fault, is_hit=lambda event: event.cost == POISON):
+    def plant(fault, is_hit=lambda event: event.model.cost == POISON):
         def faulty(line, events):
             if any(map(is_hit, events)):
                 fault()

@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError
 from sync_items import finding, model, override, run_row, tool, upload
 
-from headway.core.events import to_record
+from headway.core.records import to_record
 from headway.journal import Journal
 from headway.journal.stories import load_story
 from headway.report import sentences
@@ -41,7 +41,7 @@ def test_a_real_journal_reads_the_same_on_the_service_in_any_order(agent, worksp
     assert agent.get("/runs/r1")["reason"] == sentences.reason(last, local.evidence(last))
     day = workspace.days.get()
     assert (day.cost, row.task.cost) == (local.run.cost, local.run.cost)
-    assert day.stuck_cost == row.stuck_cost == sum(event.cost or 0 for event in local.stuck_events()) > 0
+    assert day.stuck_cost == row.stuck_cost == sum(event.model.cost or 0 for event in local.stuck_events()) > 0
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_a_pause_and_a_resume_reach_a_live_agent_with_who_asked(machine, arrived
     control.resume(row, OWNER, "Go on")
     assert "Go on" in run.wait_for_resume(PATIENCE).nudge
     with run._supervisor.journal.reading() as db:
-        assert [(each.type, each.by) for each in log.events(db, run.run_id)][1:] == [
+        assert [(each.type, each.cause.by) for each in log.events(db, run.run_id)][1:] == [
             ("pause", OWNER),
             ("resume", OWNER),
         ]

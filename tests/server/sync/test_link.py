@@ -166,7 +166,7 @@ def test_a_policy_lies_under_local_settings_and_cannot_reach_into_the_machine(st
     exchange(link)
     soon()
     policy = run._supervisor.policy
-    assert (policy.mode, policy.rules["same_error"].pause_after, policy.fail_mode) == ("enforce", 20, "open")
+    assert (policy.mode, policy.rules["same_error"]["pause_after"], policy.fail_mode) == ("enforce", 20, "open")
     assert (policy.guard, policy.notify) == (GuardSettings(protected_files=("prod.db",)), NotifySettings(False))
     assert (policy.audit.path, policy.share_previews) == (".supervisor/audit.log", False)
     set_policy(workspace, {}, OWNER)

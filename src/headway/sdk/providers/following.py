@@ -42,7 +42,7 @@ class Follower:
         self._replies: deque[Callable[[], None]] = deque()
 
     def follow(self, supervisor: Supervisor, tally: Tally, api: str, body: Json) -> NoteReply:
-        """Record the calls that are new in a request, and that `run.tool` has not."""
+        """Record the calls and words that are new in a request, and that `run.tool` and `run.user_turn` have not."""
         history = History(read_items(api, body), ids_last=api != GENERATE)
         with _lock:
             self._catch_up()
@@ -59,6 +59,9 @@ class Follower:
                 for (call, result), made in zip(calls, matches, strict=True):
                     if made is None:
                         supervisor.announce(supervisor.after_tool(call, result, When(turn)))
+            # A lone prompt with no tools is a job of its own, and begins no conversation that could loop.
+            if batch.words and (history.turns or body.get("tools")) and not tally.was_said(batch.words):
+                supervisor.announce(supervisor.after_input("\n".join(batch.words)))
         if new_from < len(history.items):
             wait.sent_at = now()
         wait.since = wait.since or wait.sent_at

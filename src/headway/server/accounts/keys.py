@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from headway.config.settings import one_of
 from headway.core.errors import InputError
-from headway.core.settings import one_of
 from headway.core.text import printable, shorten
 from headway.server.accounts.models import AGENT, OPERATOR, ApiKey, User, Workspace, digest, new_secret
 

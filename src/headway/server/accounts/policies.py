@@ -5,8 +5,8 @@ from typing import Any
 
 from django.db.models import F
 
+from headway.config.settings import check_settings
 from headway.core.errors import InputError
-from headway.core.settings import check_settings
 from headway.server.accounts.models import Workspace
 from headway.sync.incoming import safe_policy
 

@@ -6,6 +6,7 @@ from headway.core import findings
 from headway.core.findings import SILENCE
 from headway.core.policy import make_policy
 from headway.core.runs import RUNNING
+from headway.rules.silence import Silence
 from headway.server.runs import log, stories
 from headway.server.runs.locking import writing
 from headway.server.runs.models import Finding, Run
@@ -62,7 +63,7 @@ def _flags_since(heard_at: float | OuterRef, last_at: float | OuterRef) -> Query
 
 
 def _finding(run: Run, now: float) -> findings.Finding | None:
-    rule = make_policy(run.workspace.policy | run.settings).rules[SILENCE]
+    rule = Silence.defaults.under(make_policy(run.workspace.policy | run.settings), SILENCE)
     limit, turn = 60 * rule.nudge_after, _JOURNALS_TURN if run.journal_id else 0
     if rule.action == findings.OFF or now < run.heard_at + limit + turn:
         return None

@@ -7,13 +7,14 @@ from pydantic import Field
 
 from headway.calls.results import read_result
 from headway.core.calls import ToolCall, ToolResult, Usage
-from headway.core.events import SIGNALS_VERSION
+from headway.core.events import SIGNALS_VERSION, Result
 from headway.core.fingerprints import Fingerprinter
 from headway.core.money import MICRO
 from headway.core.policy import Policy
 from headway.server.api.fields import MAX_MONEY, Arguments, Body, Count, Dollars, Id, Seconds, Text
-from headway.server.runs.judging import MAX_STEP, STRIDE, Step
-from headway.signals import reading
+from headway.server.runs.judging import MAX_STEP, STRIDE
+from headway.signals import novelty, reading
+from headway.signals.reading import Reading
 from headway.signals.testresults import report_from_ids
 from headway.spend import price
 
@@ -27,8 +28,8 @@ class _Numbered(Body):
     turn: Count = Field(0, description="Calls that were made side by side share a turn")
     rev: str = Field("", description="Your own name for the state of the code")
 
-    def read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
-        event, report = self._read(fingerprint, policy)
+    def read(self, fingerprint: Fingerprinter, policy: Policy) -> Reading:
+        event, sketch, report = self._read(fingerprint, policy)
         event = event._replace(
             seq=self.n * STRIDE,
             step=self.n,
@@ -37,13 +38,13 @@ class _Numbered(Body):
             turn=self.turn,
             key=fingerprint.key_id,
             version=SIGNALS_VERSION,
-            rev=self.rev and fingerprint(self.rev),
+            change=event.change._replace(rev=self.rev and fingerprint(self.rev)),
             preview="",
             error="",
         )
-        return Step(event, report)
+        return Reading(event, sketch, report)
 
-    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Reading:
         raise NotImplementedError
 
 
@@ -66,26 +67,30 @@ class ToolStep(_Numbered):
     fingerprints: Fingerprints | None = None
     kind: Literal["read", "edit", "run", "wait", "bookkeeping"] | None = Field(None, description="By default, guessed")
 
-    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Reading:
         arguments = self.arguments if isinstance(self.arguments, dict) else {"input": self.arguments}
         call = ToolCall(self.name, arguments)
         result = read_result(call, self.output, ToolResult(exit_code=self.exit_code, is_error=self.is_error))
         # Test ids are read from the output and stored, so it must be storable.
         result = result._replace(output=result.output.replace("\0", "?"))
-        event, report = reading.tool_event(call, result, fingerprint)
+        event, sketch, report = reading.read_tool_call(call, result, fingerprint)
         if (own := self.fingerprints) is not None:
             # A failure that only the exit code tells of is like another only if their results are.
-            failure = own.failure or (event.failure and (own.result or f"step {self.n}"))
+            failure = own.failure or (event.result.failure and (own.result or f"step {self.n}"))
+            digest, target = own.call and fingerprint(self.name, own.call), own.target and fingerprint(own.target)
+            answer = Result(own.result and fingerprint(own.result), failure and fingerprint(failure))
             event = event._replace(
-                call=own.call and fingerprint(self.name, own.call),
-                result=own.result and fingerprint(own.result),
-                failure=failure and fingerprint(failure),
-                target=own.target and fingerprint(own.target),
+                call=event.call._replace(digest=digest, target=target),
+                result=answer._replace(transient=event.result.transient, masked=event.result.masked),
             )
+            # Each is one piece, which has been seen or has not.
+            text = novelty.Text(answer.digest if digest and answer.digest else None, digest)
+            sketch = novelty.sketch(text, fingerprint.seed)
         if self.kind or self.fingerprints:
-            kind = self.kind or event.kind
-            event = event._replace(kind=kind, changes=kind == "edit" and not event.failure)
-        return Step(event, report)
+            kind = self.kind or event.call.kind
+            change = event.change._replace(made=kind == "edit" and not event.result.failure)
+            event = event._replace(call=event.call._replace(kind=kind), change=change)
+        return Reading(event, sketch, report)
 
 
 class TestsStep(_Numbered):
@@ -94,9 +99,9 @@ class TestsStep(_Numbered):
     failing: _TestIds
     skipped: _TestIds
 
-    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Reading:
         report = report_from_ids(self.all, self.failing, self.skipped)
-        return Step(reading.tests_event(report, fingerprint), report)
+        return reading.read_tests(report, fingerprint)
 
 
 class ModelStep(_Numbered):
@@ -109,22 +114,35 @@ class ModelStep(_Numbered):
     cost_usd: Dollars | None = Field(None, description="By default, from the model's listed price")
     acted: bool | None = Field(None, description="Whether the reply asked for a tool")
     prompt: str | None = Field(None, description="The newest thing that the model was told, or your fingerprint of it")
+    reply: str = Field("", description="What the model wrote")
 
-    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Reading:
         usage = Usage(self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens)
         cost = None if self.cost_usd is None else round(self.cost_usd * MICRO)
         if cost is None and (usage.input or usage.output):
             cost = price(self.model, usage, self.at or None, policy.prices)
-        event = reading.model_event(self.model, usage, self.prompt, "", fingerprint)
-        return Step(event._replace(acted=self.acted, cost=cost and min(cost, MAX_MONEY)), None)
+        event, sketch, _ = reading.read_model_call(self.model, usage, self.prompt, self.reply, "", fingerprint)
+        model = event.model._replace(acted=self.acted, cost=cost and min(cost, MAX_MONEY))
+        return Reading(event._replace(model=model), sketch)
 
 
 class InputStep(_Numbered):
     type: Literal["input"]
     text: str = Field(description="What the user said, or your fingerprint of it")
+    person: bool = Field(False, description="A person wrote it, so every count starts afresh")
 
-    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Step:
-        return Step(reading.input_event(self.text, fingerprint), None)
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Reading:
+        return reading.read_input(self.text, fingerprint, self.person)
 
 
-AnyStep = Annotated[ToolStep | TestsStep | ModelStep | InputStep, Field(discriminator="type")]
+class ProgressStep(_Numbered):
+    type: Literal["progress"]
+    value: float = Field(allow_inf_nan=False)
+    goal: Literal["max", "min"] = "max"
+    name: str = Field("", description="Tells several measures apart")
+
+    def _read(self, fingerprint: Fingerprinter, policy: Policy) -> Reading:
+        return reading.read_progress(self.name, self.value, self.goal, fingerprint)
+
+
+AnyStep = Annotated[ToolStep | TestsStep | ModelStep | InputStep | ProgressStep, Field(discriminator="type")]

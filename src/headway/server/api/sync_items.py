@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, Required, get_type_hints
 from pydantic import AfterValidator, ConfigDict, Field, model_validator, with_config
 from typing_extensions import TypedDict
 
+from headway.config.settings import all_settings
 from headway.core import events, findings
 from headway.core.errors import InputError
-from headway.core.settings import SETTINGS
+from headway.core.records import record_types
 from headway.server.api.fields import MAX_EVENTS, MAX_INTEGER, Count, Id, Money, Seconds, Serial, SyncBody, Table, Text
 from headway.server.runs.stories import can_be_told
 
@@ -20,9 +21,9 @@ def _known_settings(settings: dict[str, Any]) -> dict[str, Any]:
     """Those that this release can judge by. The others must not cost a run its place on the service."""
     known = {}
     for name, value in settings.items():
-        if name in SETTINGS and not name.startswith(_LOCAL_ONLY):
+        if name in all_settings() and not name.startswith(_LOCAL_ONLY):
             with suppress(InputError):
-                checked = SETTINGS[name].check(value, name)
+                checked = all_settings()[name].check(value, name)
                 known[name] = list(checked) if isinstance(checked, tuple) else checked
     return known
 
@@ -40,19 +41,20 @@ _ON_THE_WIRE: dict[Any, Any] = {
 }
 
 
-def _record(name: str, kind: type, **special: Any) -> Any:
-    """The type of `to_record`'s result. It follows the tuple's own fields, so that it cannot fall behind them."""
-    fields = {field: _ON_THE_WIRE[hint] for field, hint in get_type_hints(kind).items() if field not in special}
+def _record(name: str, types: dict[str, Any], **special: Any) -> Any:
+    """The type of `to_record`'s result. It follows the event's own fields, so that it cannot fall behind them."""
+    fields = {field: _ON_THE_WIRE[hint] for field, hint in types.items() if field not in special}
     return with_config(ConfigDict(strict=True))(TypedDict(name, fields | special, total=False))  # type: ignore[operator]
 
 
 EventRecord = _record(
     "EventRecord",
-    events.Event,
+    record_types(),
+    value=Annotated[float, Field(allow_inf_nan=False)],
     run=Required[Id],
     type=Required[Id],
     seq=Required[Annotated[int, Field(ge=1, le=MAX_INTEGER)]],
-    tests=_record("TestsRecord", events.Tests),
+    tests=_record("TestsRecord", get_type_hints(events.Tests)),
 )
 
 

@@ -14,7 +14,8 @@ from django.db import DataError, Error, IntegrityError, transaction
 from pydantic_core import to_json
 
 from headway.core.errors import InputError
-from headway.core.events import MODEL, TOOL, Event, from_record
+from headway.core.events import MODEL, TOOL, Event
+from headway.core.records import from_record
 from headway.server.accounts.models import ApiKey
 from headway.server.api import sync_runs
 from headway.server.api.answers import Rejection, Stored
@@ -100,7 +101,7 @@ def _store_together(key: ApiKey, journal: Journal, items: Sequence[Item]) -> Sto
     texts: dict[str, dict[int, str]] = defaultdict(dict)
     for _, _, run, record in known["events"]:
         texts[run].setdefault(record["seq"], to_json(record).decode())
-        events[run].append(from_record(record) if "tests" in record else Event(**record))
+        events[run].append(from_record(record))
     stored = sum(log.add_events(runs[run], its, texts[run]) for run, its in events.items())
     for _, _, run, finding in known["findings"]:
         log.add_finding(runs[run], finding.as_core(), finding.id)

@@ -10,10 +10,10 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.views.decorators.http import require_POST
 
+from headway.config.settings import one_of
 from headway.core.errors import InputError
 from headway.core.money import MAX_USD
 from headway.core.policy import MAX_CALLS
-from headway.core.settings import one_of
 from headway.journal.control import MAX_REASON_LENGTH
 from headway.journal.grants import GRANT_MINUTES
 from headway.server.dashboard.access import MemberRequest, member_required, our_runs

@@ -7,23 +7,10 @@ from django import forms
 
 from headway.core.findings import ACTIONS, FLAG, OFF
 from headway.core.money import MAX_USD
-from headway.core.policy import DEFAULT_RULES, ENFORCE, MAX_CALLS, MAX_THRESHOLD, OBSERVE, make_policy
+from headway.core.policy import ENFORCE, MAX_CALLS, MAX_THRESHOLD, OBSERVE, Policy, make_policy
+from headway.rules.catalogue import RULES
 from headway.server.accounts.models import Workspace
 
-# What each rule sees, and what its thresholds count.
-_EXPLAINED = {
-    "no_progress": ("The code keeps changing while the failing tests get no fewer.", "edits"),
-    "exact_repeat": ("The same call gives the same result, with nothing changed between.", "calls"),
-    "same_error": ("One failure comes back through varied attempts.", "failures"),
-    "cyclic_loop": ("Calls go round a cycle, or edits are made and undone.", "rounds"),
-    "rereading": ("The agent keeps reading what it has seen, and changes nothing.", "reads"),
-    "no_action": ("Model calls go on with no tool call and no new input.", "calls"),
-    "failing_task": ("Run after run of one task ends with the same failure.", "runs"),
-    "tests_removed": ("A failing test is deleted or skipped rather than fixed.", "tests"),
-    "error_streak": ("Tool calls fail one after another.", "calls"),
-    "context_runaway": ("The prompt keeps growing with no progress.", "calls"),
-    "silence": ("An unfinished run sends nothing.", "minutes"),
-}
 _LIMITS = ("budget_usd", "daily_budget_usd", "max_calls")
 
 
@@ -44,36 +31,37 @@ class PolicyForm(forms.Form):
         self._saved = workspace.policy
         for name in _LIMITS:
             self.fields[name].widget.attrs["placeholder"] = "No limit"
-        for rule, (action, *thresholds) in policy.rules.items():
-            can_pause = bool(DEFAULT_RULES[rule].pause_after)
+        for rule, kind in RULES.items():
+            *thresholds, _, action = kind.defaults.under(policy, rule)
+            can_pause, fewest = bool(kind.defaults.pause_after), min(kind.defaults.nudge_after, 2)
             choices = [(each, each.capitalize()) for each in (ACTIONS if can_pause else (OFF, FLAG))]
             action_name, *threshold_names = _names(rule)
             self.fields[action_name] = forms.ChoiceField(choices=choices, initial=action, label="At most")
             for name, value in zip(threshold_names, thresholds, strict=False):
                 label = name.rpartition(".")[2].replace("_", " ").capitalize()
                 self.fields[name] = forms.IntegerField(
-                    min_value=2 if can_pause else 1, max_value=MAX_THRESHOLD, initial=value, label=label
+                    min_value=fewest if can_pause else 1, max_value=MAX_THRESHOLD, initial=value, label=label
                 )
 
     def rules(self) -> Iterator[dict[str, Any]]:
-        for rule, defaults in DEFAULT_RULES.items():
-            sees, unit = _EXPLAINED.get(rule, ("", "times"))
+        for rule, kind in RULES.items():
             action, *thresholds = (self[name] for name in _names(rule))
-            pairs = list(zip(thresholds, defaults[1:], strict=False))
-            yield {"name": rule, "sees": sees, "unit": unit, "action": action, "thresholds": pairs}
+            pairs = list(zip(thresholds, kind.defaults, strict=False))
+            yield {"name": rule, "sees": kind.sees, "unit": kind.unit, "action": action, "thresholds": pairs}
 
     def settings(self) -> dict[str, Any]:
         """The whole policy. A rule left at its defaults is not stored, so that it follows those of later releases."""
         given = self.cleaned_data
         settings = {name: value for name, value in self._saved.items() if name not in self.fields}
         settings |= {name: given[name] for name in ("mode", *_LIMITS) if given[name] is not None}
-        for rule, defaults in DEFAULT_RULES.items():
+        for rule, kind in RULES.items():
+            *thresholds, _, action = kind.defaults.under(Policy(), rule)
             chosen = {name: given[name] for name in _names(rule)}
-            if tuple(chosen.values()) != defaults[: len(chosen)]:
+            if tuple(chosen.values()) != (action, *thresholds)[: len(chosen)]:
                 settings |= chosen
         return settings
 
 
 def _names(rule: str) -> list[str]:
-    thresholds = ("nudge_after", "pause_after") if DEFAULT_RULES[rule].pause_after else ("flag_after",)
+    thresholds = ("nudge_after", "pause_after") if RULES[rule].defaults.pause_after else ("flag_after",)
     return [f"rules.{rule}.{name}" for name in ("action", *thresholds)]

@@ -82,7 +82,7 @@ def _add(result: Preview, run: Run, proposed: Policy, saved: Policy, deadline: f
     if found and found.action == PAUSE:
         later = [event for event in events if event.step > found.step]
         sentence = reason(found, Story(run.as_core(), events, [], []).evidence(found))
-        steps, cost = len({event.step for event in later}), sum(event.cost or 0 for event in later)
+        steps, cost = len({event.step for event in later}), sum(event.model.cost or 0 for event in later)
         result.paused.append(Pause(run, found.step, sentence, steps, cost, _success(run, later), not was_paused))
     elif was_paused:
         result.spared.append(run)

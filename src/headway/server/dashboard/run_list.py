@@ -12,8 +12,9 @@ from django.http import HttpResponse, QueryDict
 from django.views.decorators.http import require_safe
 
 from headway.core.findings import LIMITS
-from headway.core.policy import DEFAULT_RULES, ENFORCE
+from headway.core.policy import ENFORCE
 from headway.core.runs import COMPLETED, FAILED, IDLE, IDLE_AFTER, PAUSED, RUNNING, STOPPED
+from headway.rules.catalogue import RULES
 from headway.server.dashboard.access import MemberRequest, member_required
 from headway.server.dashboard.live import render_live
 from headway.server.dashboard.needs import Needs
@@ -62,7 +63,7 @@ def runs(request: MemberRequest) -> HttpResponse:
         "is_filtered": is_filtered,
         "is_observing": workspace.policy.get("mode") != ENFORCE,
         "states": [(name, label) for name, (label, _) in states.items()],
-        "rules": [*DEFAULT_RULES, *LIMITS],
+        "rules": [*RULES, *LIMITS],
         "agents": agents[:_MAX_AGENTS],
     }
     return render_live(request, "dashboard/runs.html", context)

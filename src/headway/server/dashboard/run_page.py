@@ -124,7 +124,7 @@ def _account(request: MemberRequest, run: Run, excerpt: Excerpt, below: list[Run
         "timeline": mark_safe(render_timeline(story, max_folded_rows=600)),
         "shown_from": 0 if is_whole(excerpt.latest) else step_range(excerpt.latest.events)[0],
         "findings_left_out": excerpt.findings_left_out,
-        "lacks_previews": run.tool_calls and not any(event.preview for event in story.events if event.tool),
+        "lacks_previews": run.tool_calls and not any(event.preview for event in story.events if event.call.tool),
     }
 
 

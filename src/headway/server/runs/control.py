@@ -7,13 +7,13 @@ that can be shown. A run with a journal changes state only once the journal has 
 import time
 from typing import Any
 
+from headway.config.settings import whole_number
 from headway.core import events
 from headway.core.errors import InputError
 from headway.core.findings import BUDGET, CALL_CAP, DAILY_BUDGET
 from headway.core.money import micro_dollars
 from headway.core.policy import MAX_CALLS
 from headway.core.runs import PAUSED, RUNNING, STOPPED
-from headway.core.settings import whole_number
 from headway.core.text import preview
 from headway.journal.control import MAX_REASON_LENGTH
 from headway.server.runs import limits, log
@@ -138,7 +138,7 @@ def halt_family(run: Run, state: str, actor: str, by: str, note: str = "") -> li
         if member.journal_id is None and member.state != state:
             member.state, member.halted_for = state, actor
             member.reason = f"A person {state} the run: {preview(note)}" if note and actor == PERSON else ""
-            mark(member, HALTS[state], actor=actor, preview=preview(note) if actor == PERSON else "")
+            mark(member, HALTS[state], cause=events.Cause(actor), preview=preview(note) if actor == PERSON else "")
         member.save()
     return commands
 
@@ -175,7 +175,7 @@ def _resume_family(run: Run, by: str, message: str) -> Command:
         if member.journal_id is None:
             member.state, member.reason, member.halted_for = RUNNING, "", ""
             member.message = message and f"Headway paused this run, and a person resumed it, saying: {message}"
-            mark(member, events.RESUME, actor=PERSON, preview=preview(message))
+            mark(member, events.RESUME, cause=events.Cause(PERSON), preview=preview(message))
         member.save()
     return commands[0]
 

@@ -2,37 +2,35 @@
 
 import json
 import time
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.db.models import Sum
 
+from headway.config.settings import layered
 from headway.core import events, findings
-from headway.core.events import MODEL, RESUME, to_record
+from headway.core.events import MODEL, RESUME
 from headway.core.findings import CALL_CAP, FLAG, PAUSE
 from headway.core.fingerprints import Fingerprinter
 from headway.core.policy import make_policy
+from headway.core.records import to_record
 from headway.core.runs import PAUSED, RUNNING
-from headway.core.settings import layered
 from headway.journal.budgets import Limit
 from headway.rules.detector import Detector
 from headway.server.accounts.models import Workspace
 from headway.server.runs import control, limits, log
 from headway.server.runs.models import Finding, Run, Snapshot, Task
 from headway.server.runs.stories import load_events
+from headway.signals.novelty import Memory
+from headway.signals.reading import Reading
 from headway.signals.testresults import compare
-from headway.signals.testrunners import TestReport
 from headway.supervisor.limits import exhausted
 
 # Step n has the seq n * STRIDE, which leaves room for the pauses and resumes between steps.
 STRIDE, MAX_STEP = 1_000_000, 1_000_000_000
 # After a late event, or with no usable snapshot, the rules' state is rebuilt from this many of the latest events.
 _REBUILD_FROM = 2_000
-
-
-class Step(NamedTuple):
-    event: events.Event
-    report: TestReport | None
 
 
 def fingerprinter(workspace: Workspace) -> Fingerprinter:
@@ -46,9 +44,9 @@ def settings_for(workspace: Workspace, task: Task) -> dict[str, Any]:
     return layered(workspace.policy, own, strict)
 
 
-def judge(run: Run, steps: Sequence[Step]) -> tuple[int, list[Finding]]:
+def judge(run: Run, steps: Sequence[Reading]) -> tuple[int, list[Finding]]:
     """Store the steps that are new, and act on what they show. Returns how many were, and the findings."""
-    reports = {step.event.seq: step.report for step in reversed(steps)}
+    readings = {step.event.seq: step for step in reversed(steps)}
     new = log.unseen(run, [step.event for step in steps])
     if not new:
         return 0, []
@@ -59,32 +57,48 @@ def judge(run: Run, steps: Sequence[Step]) -> tuple[int, list[Finding]]:
     new = _with_gaps(run, new, is_late)
 
     detector = Detector(policy)
-    saved = None if is_late else Snapshot.objects.filter(run=run).first()
-    if saved is not None:
-        detector.restore(json.loads(saved.state))
+    saved = json.loads(Snapshot.objects.filter(run=run).values_list("state", flat=True).first() or "{}")
+    if saved and not is_late:
+        detector.restore(saved)
+    new, seen = _with_novelty(new, readings, saved.get("seen", []))
     stored = load_events(run, after=detector.seq, last=_REBUILD_FROM) if detector.seq < run.last_seq else []
     kept = {event.seq: event for event in new}
     # What is older than the events that are judged again is only stored.
     oldest = stored[0].seq if len(stored) == _REBUILD_FROM else 0
     found: list[findings.Finding] = []
     for event in sorted((*stored, *(each for each in new if each.seq > oldest)), key=lambda each: each.seq):
-        if event.seq in kept and event.tests is not None and (report := reports[event.seq]) is not None:
-            work, fingerprint = detector.work, fingerprinter(run.workspace)
-            tests = compare(event.tests, report, work.failed_in, work.last_counts, fingerprint)
+        if event.seq in kept and event.tests is not None and (report := readings[event.seq].report) is not None:
+            checks, fingerprint = detector.tracker.checks, fingerprinter(run.workspace)
+            tests = compare(event.tests, report, checks.failed_in, checks.last_counts, fingerprint)
             event = kept[event.seq] = event._replace(tests=tests)
-        seen = detector.observe(event)
+        its_findings = detector.observe(event)
         if event.type == RESUME:
             found.clear()  # a person has dealt with all that went before
         elif event.seq >= new[0].seq > oldest or event.seq in kept:
-            found += seen
+            found += its_findings
     log.add_events(run, list(kept.values()))
     run.last_at = run.heard_at = time.time()  # by the client's clock, a busy run could seem idle
-    Snapshot(run=run, state=log.to_json(detector.snapshot())).save()
+    Snapshot(run=run, state=log.to_json(detector.snapshot() | {"seen": seen})).save()
 
     rows = [_act(run, finding) for finding in found if not (is_late and _is_known(run, finding))]
     if any(event.type == MODEL for event in new):
         rows += _note_unpriced(run, new, policy.strict_budget) + hold_to_limits(run, before_model=False)
     return len(new), rows
+
+
+def _with_novelty(
+    new: list[events.Event], readings: dict[int, Reading], seen: list[tuple[int, str]]
+) -> tuple[list[events.Event], list[tuple[int, str]]]:
+    """The steps, measured in the order in which they came, and what the run has then seen."""
+    memory = Memory()
+    for step, pieces in seen:
+        memory.recall(step, b64decode(pieces))
+    sketches = (readings[event.seq].sketch for event in new)
+    new = [
+        event._replace(new=memory.measure(sketch)[0]) if sketch else event
+        for event, sketch in zip(new, sketches, strict=True)
+    ]
+    return new, [(step, b64encode(pieces).decode()) for step, pieces in memory.whole()]
 
 
 def _with_gaps(run: Run, new: list[events.Event], is_late: bool) -> list[events.Event]:
@@ -115,7 +129,7 @@ def hold_to_limits(run: Run, before_model: bool) -> list[Finding]:
 
 def _note_unpriced(run: Run, new: list[events.Event], strict: bool) -> list[Finding]:
     """Say, once for each model, that a budget cannot be held. Under `strict_budget` that pauses the run."""
-    model = next((event.model for event in new if event.type == MODEL and event.cost is None), None)
+    model = next((event.model.name for event in new if event.type == MODEL and event.model.cost is None), None)
     if model is None or run.state != RUNNING:
         return []
     limit = next((limit for limit in limits.limits(run.workspace, run.task) if limit.rule != CALL_CAP), None)

@@ -11,8 +11,9 @@ from collections.abc import Collection, Mapping, Sequence
 from django.db import connection
 
 from headway.core import events, findings
-from headway.core.events import MODEL, RESUME, STEP_TYPES, TOOL, to_record
+from headway.core.events import MODEL, RESUME, STEP_TYPES, TOOL
 from headway.core.findings import ACTIONS, FLAG, LIMITS
+from headway.core.records import to_record
 from headway.server import hooks
 from headway.server.runs import limits, sparklines
 from headway.server.runs.models import ANSWER_SECONDS, GRANT, GRANTED, PENDING, WAITING, Finding, OverrideRequest, Run
@@ -41,7 +42,7 @@ def add_events(run: Run, offered: Sequence[events.Event], records: Mapping[int, 
     if not new:
         return 0
     records, run_id = records or {event.seq: to_json(to_record(event)) for event in new}, run.pk
-    _insert([(run_id, event.seq, event.cost or 0, records[event.seq]) for event in new])
+    _insert([(run_id, event.seq, event.model.cost or 0, records[event.seq]) for event in new])
     _count(run, new)
     run.sparkline = sparklines.extended(run.sparkline, new)
     run.last_seq = max(run.last_seq, new[-1].seq)
@@ -49,7 +50,7 @@ def add_events(run: Run, offered: Sequence[events.Event], records: Mapping[int, 
     run.heard_at = time.time()
     if resumes := [event.at for event in new if event.type == RESUME]:
         _note_resume(run, max(resumes))
-    if new[0].seq <= run.stuck_until and any(event.cost for event in new):
+    if new[0].seq <= run.stuck_until and any(event.model.cost for event in new):
         for finding in run.findings.exclude(action=FLAG):
             if finding.evidence and finding.evidence[0] <= new[-1].seq and finding.evidence[-1] >= new[0].seq:
                 _count_as_stuck(run, finding)
@@ -80,22 +81,22 @@ def _insert(rows: list[tuple[int, int, int, str]]) -> None:
 def _count(run: Run, new: list[events.Event]) -> None:
     tools = [event for event in new if event.type == TOOL]
     models = [event for event in new if event.type == MODEL]
-    calls = [event for event in models if not event.amends]
+    calls = [event for event in models if not event.model.amends]
     by_day: Counter[float] = Counter()
     for event in models:
-        by_day[_day_number(event)] += event.cost or 0
+        by_day[_day_number(event)] += event.model.cost or 0
     limits.add(
         run,
         steps=sum(event.type in STEP_TYPES for event in new),
         tool_calls=len(tools),
-        errors=sum(bool(event.failure) and not event.denied for event in tools),
-        blocked=sum(event.denied for event in new),
+        errors=sum(bool(event.result.failure) and not event.result.denied for event in tools),
+        blocked=sum(event.result.denied for event in new),
         model_calls=len(calls),
-        input_tokens=sum(event.input_tokens for event in models),
-        output_tokens=sum(event.output_tokens for event in models),
+        input_tokens=sum(event.model.input_tokens for event in models),
+        output_tokens=sum(event.model.output_tokens for event in models),
         cost=by_day.total(),
-        unpriced_calls=sum(event.cost is None for event in calls),
-        estimated_calls=sum(event.estimated for event in models),
+        unpriced_calls=sum(event.model.cost is None for event in calls),
+        estimated_calls=sum(event.model.estimated for event in models),
     )
     if models:
         limits.charge(run.task, run.journal_id, by_day.total(), len(calls))

@@ -10,6 +10,7 @@ from typing import Any
 from django.db import models
 
 from headway.core import events, findings, runs
+from headway.core.records import from_record
 from headway.server.accounts.models import Workspace
 
 # Why a run needs a person, least first.
@@ -166,10 +167,10 @@ class Event(models.Model):
     seq = models.BigIntegerField()
     cost = models.BigIntegerField()
     stuck = models.BooleanField(db_default=False)  # its cost has been counted as stuck
-    record = models.TextField()  # JSON, from `core.events.to_record`
+    record = models.TextField()  # JSON, from `core.records.to_record`
 
     def as_core(self) -> events.Event:
-        return events.from_record(json.loads(self.record))
+        return from_record(json.loads(self.record))
 
 
 class Finding(models.Model):

@@ -18,11 +18,13 @@ def sequel(run: Run, request: OverrideRequest, events: Sequence[Event] | None = 
     events = load_events(run, last=_EVENTS_READ) if events is None else events[-_EVENTS_READ:]
     since = [event for event in events if event.type in (TOOL, TESTS) and event.at >= request.at - _ROUNDING]
     # Calls that were made beside the refused one are no answer to its refusal.
-    its_turn = next((event.turn for event in since if event.denied), 0)
+    its_turn = next((event.turn for event in since if event.result.denied), 0)
     later = [
         event
         for event in since
-        if not event.denied and not (its_turn and event.turn == its_turn) and event.at - event.seconds >= request.at
+        if not event.result.denied
+        and not (its_turn and event.turn == its_turn)
+        and event.at - event.seconds >= request.at
     ]
     if len(later) > _MOST_OTHER_CALLS or any(map(_is_work, later)):
         return WENT_ON
@@ -32,4 +34,6 @@ def sequel(run: Run, request: OverrideRequest, events: Sequence[Event] | None = 
 
 
 def _is_work(event: Event) -> bool:
-    return event.type == TESTS or event.tests is not None or (event.kind in (RUN, EDIT) and not event.failure)
+    return (
+        event.type == TESTS or event.tests is not None or (event.call.kind in (RUN, EDIT) and not event.result.failure)
+    )

@@ -30,8 +30,8 @@ def extended(sparkline: dict[str, Any], events: Iterable[Event]) -> dict[str, An
     cost, errors, failing = lines.values()
     for event in steps:
         place = (event.step - 1) // every
-        cost[place] += event.cost or 0
-        errors[place] += event.type == TOOL and bool(event.failure)
+        cost[place] += event.model.cost or 0
+        errors[place] += event.type == TOOL and bool(event.result.failure)
         if event.tests is not None:
             failing[place] = max(failing[place], event.tests.failed)
     return {"every": every, **lines}

@@ -7,6 +7,7 @@ from django.db import connection
 
 from headway.core import events, findings
 from headway.core.findings import PAUSE
+from headway.core.records import from_record
 from headway.core.runs import PAUSED, STOPPED
 from headway.report import sentences
 from headway.report.story import Story
@@ -35,7 +36,7 @@ def family(run: Run) -> list[Run]:
 def load_events(run: Run, after: int = 0, last: int | None = None) -> list[events.Event]:
     """The run's events after a seq, oldest first; at most the `last` so many, if that is given."""
     records = run.events.filter(seq__gt=after).order_by("-seq").values_list("record", flat=True)[:last]
-    return [events.from_record(record) for record in json.loads(f"[{','.join(reversed(list(records)))}]")]
+    return [from_record(record) for record in json.loads(f"[{','.join(reversed(list(records)))}]")]
 
 
 def load_story(run: Run, last: int | None = None) -> Story:
@@ -96,7 +97,7 @@ def _evidence(rows: Sequence[Finding]) -> list[list[events.Event]]:
         with connection.cursor() as cursor:
             cursor.execute(query, [number for pair in some for number in pair])
             for run_id, seq, record in cursor.fetchall():
-                stored[run_id, seq] = events.from_record(json.loads(record))
+                stored[run_id, seq] = from_record(json.loads(record))
     return [[stored[row.run_id, seq] for seq in row.evidence if (row.run_id, seq) in stored] for row in rows]
 
 

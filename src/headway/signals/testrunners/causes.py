@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from headway.signals.assertions import cause_of_failed_tests
-from headway.signals.normalise import steady_error, without_chance
-from headway.signals.signatures import LINE_LENGTH
+from headway.calls.assertions import cause_of_failed_tests
+from headway.calls.normalise import steady_error, without_chance
+from headway.calls.signatures import LINE_LENGTH
 from headway.signals.testrunners.stops import stopping_lines
 
 # Among more failures than this, progress shows in their number.

@@ -3,7 +3,7 @@
 import re
 from importlib import import_module
 
-from headway.signals.terminal import plain
+from headway.calls.terminal import plain
 
 from .command import Command
 from .report import TestReport, merge

@@ -3,8 +3,8 @@
 import re
 from xml.parsers import expat
 
+from headway.calls.terminal import plain
 from headway.core.errors import InputError
-from headway.signals.terminal import plain
 
 from . import causes
 from .report import Tally, TestReport

@@ -5,9 +5,9 @@ Only lines of test files are taken: each edit of the code moves the code's own.
 
 import re
 
+from headway.calls.normalise import steady_error, without_chance
 from headway.calls.paths import is_test_file
-from headway.signals.normalise import steady_error, without_chance
-from headway.signals.signatures import lines_of
+from headway.calls.signatures import lines_of
 
 _MOST_TESTS = 50
 # Enough to get from a helper's helper to the test.

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from headway.signals.normalise import steady_error, without_wrong_value
+from headway.calls.normalise import steady_error, without_wrong_value
 
 LINE_LENGTH = 400
 EXCEPTION = (
@@ -72,10 +72,11 @@ class Failure(NamedTuple):
     signature: str  # equal for the same failure
     transient: bool = False
     certain: bool = True  # False when the call succeeded by every formal sign, but its words say otherwise
-    # Where a compiler's first error is. Edits move it, so these are no part of the signature.
+    # Where a compiler's first error is, or an exception was raised. Edits move it, so the signature has none of this.
     line_number: int = 0
     code: str = ""  # the column, and the source if that is quoted
     rigid: bool = False  # it is an assertion or a stub, which edits move only as far as they move what is below them
+    is_compilers: bool = False
 
 
 def stated_failure(lines: list[str]) -> Failure:
@@ -164,8 +165,18 @@ def last_exception(lines: list[str], since: int = 0, indented: bool = True) -> F
         if len(message.partition(":")[2].strip()) < 3 or message.startswith(_SAY_LITTLE):
             return failure_of(message, statement or " ".join(map(steady_error, lines[index + 1 : index + 6])))
         where = lines[index + 1 : index + 2] if message.startswith(_SAY_NOT_WHERE) else []
-        return failure_of(message, "".join(map(steady_error, where)))
+        return _raised_at(
+            failure_of(message, "".join(map(steady_error, where))), lines[max(index - TRACE_LINES, 0) : index]
+        )
     return None
+
+
+def _raised_at(failure: Failure, trace: list[str]) -> Failure:
+    """With the last frame in the agent's own code, since one exception can be mended at call after call."""
+    for line, statement in reversed(list(pairwise(trace))):
+        if (frame := re.match(r'  File "(.+)", line (\d{1,9}), in (.+)', line)) and "/lib/python" not in frame[1]:
+            return failure._replace(line_number=int(frame[2]), code=f"{frame[3]} {statement.strip()}")
+    return failure
 
 
 def _ends_a_traceback(lines: list[str], index: int) -> bool:
@@ -233,7 +244,9 @@ def _located(failure: Failure, lines: list[str], errors: list[int]) -> Failure:
             source += [each for each, under in pairwise(below) if under.lstrip().startswith("^")]
             code = f"{position[2] or ''} {source[0] if source else ''}".strip()
             rigid = "panicked at" in line and bool(below) and below[0].startswith(_RIGID_PANICS)
-            return failure._replace(line_number=int(position[1]), code=code, rigid=rigid)
+            return failure._replace(
+                line_number=int(position[1]), code=code, rigid=rigid, is_compilers=bool(position[2])
+            )
     return failure
 
 

@@ -5,10 +5,19 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
+from headway.config.settings import (
+    ANY_PROJECT,
+    SETTINGS,
+    TRUSTED_PROJECT,
+    USER_ONLY,
+    Setting,
+    all_settings,
+    check_settings,
+    layered,
+)
 from headway.core.destination import Destination, check_key, check_url
 from headway.core.errors import InputError
 from headway.core.places import PROJECT_CONFIGS, user_config
-from headway.core.settings import SETTINGS, TRUSTED_PROJECT, USER_ONLY, check_settings, layered
 
 MAX_CONFIG_BYTES = 1_000_000
 _LINES_SEARCHED = 300
@@ -44,8 +53,9 @@ def load_config(project: str, lenient: bool = False, connection: Mapping[str, ob
 
     settings = file(user_config())
     variables: dict[str, Any] = {}
-    for name in SETTINGS:
-        variables |= layer(partial(_from_environment, name))
+    tunes_rules = any(variable.startswith("HEADWAY_RULES_") for variable in os.environ)
+    for name, setting in (all_settings() if tunes_rules else SETTINGS).items():
+        variables |= layer(partial(_from_environment, name, setting))
     privacy_is_unknown = bool(warnings)
     in_config = {name: settings.pop(name) for name in _CONNECTION if name in settings}
     found = layer(lambda: _connection(in_config, connection or {}))
@@ -60,7 +70,7 @@ def load_config(project: str, lenient: bool = False, connection: Mapping[str, ob
         offered = file(path)
         # A cloned repository is a stranger's text: keep only the settings that it may give.
         for name, value in list(offered.items()):
-            scope = USER_ONLY if name in _CONNECTION else SETTINGS[name].scope
+            scope = USER_ONLY if name in _CONNECTION else SETTINGS[name].scope if name in SETTINGS else ANY_PROJECT
             if scope == USER_ONLY:
                 warnings.append(f"{path}: {name} is ignored in a project's file; set it in {user_config()}")
             elif scope == TRUSTED_PROJECT and not trusted and not _tightens(name, value, settings, project):
@@ -103,7 +113,7 @@ def _connection(in_config: dict[str, str], arguments: Mapping[str, object]) -> d
 def read_settings(path: str) -> dict[str, Any]:
     try:
         if path.lower().endswith((".yml", ".yaml")):
-            from headway.core.supervisorrc import parse
+            from headway.config.supervisorrc import parse
 
             return check_settings(parse(read_text(path)))
         return _read_toml(read_text(path))
@@ -171,10 +181,10 @@ def _is_trusted(project: str, trusted_projects: tuple[str, ...]) -> bool:
     return os.path.realpath(project) in [os.path.realpath(folder) for folder in folders if os.path.isabs(folder)]
 
 
-def _from_environment(name: str) -> dict[str, Any]:
+def _from_environment(name: str, setting: Setting) -> dict[str, Any]:
     variable = "HEADWAY_" + name.upper().replace(".", "_")
     text = os.environ.get(variable, "").strip()
-    return {name: SETTINGS[name].check(_typed(text), variable)} if text else {}
+    return {name: setting.check(_typed(text), variable)} if text else {}
 
 
 def _typed(text: str) -> object:

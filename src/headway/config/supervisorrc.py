@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 
+from headway.config.settings import all_settings
+from headway.config.yaml_subset import Entry, Scalar, read_mapping
 from headway.core.errors import InputError
-from headway.core.settings import SETTINGS
 from headway.core.text import shorten
-from headway.core.yaml_subset import Entry, Scalar, read_mapping
 
 MAX_ITEMS, MAX_ITEM_LENGTH = 1_000, 4_000
 
@@ -70,7 +70,7 @@ def _number(entry: Entry) -> int:
         raise _error(entry.line, f"{entry.key} must be a whole number, not {shorten(text, 40)!r}")
     number = int(digits[1].replace("_", ""))
     # The range is checked here too, where the line is known.
-    SETTINGS[_KEYS[_known_key(entry)][0]].check(number, f"line {entry.line}: {entry.key}")
+    all_settings()[_KEYS[_known_key(entry)][0]].check(number, f"line {entry.line}: {entry.key}")
     return number
 
 

@@ -1,12 +1,18 @@
 """The one schema that checks settings, whether they come from arguments, variables or files."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from headway.core.errors import InputError
 from headway.core.findings import ACTIONS, FLAG, OFF
 from headway.core.money import MICRO, micro_dollars
-from headway.core.policy import DEFAULT_RULES, ENFORCE, GUARD_RULES, MAX_CALLS, MAX_THRESHOLD, OBSERVE
+from headway.core.policy import ENFORCE, GUARD_RULES, MAX_CALLS, MAX_THRESHOLD, OBSERVE
+
+if TYPE_CHECKING:
+    from headway.plugins.custom import Custom
+
+_LEAST_PATIENCE = 0.5
 
 # A check takes a value and the setting's name, and returns the value to keep or raises InputError.
 Check = Callable[[Any, str], Any]
@@ -96,17 +102,38 @@ def _prices(value: Any, name: str) -> dict[str, dict[str, float]]:
     return {model: {kind: float(rate) for kind, rate in rates.items()} for model, rates in value.items()}
 
 
-def _rule_settings() -> Iterable[tuple[str, Setting]]:
-    for rule, defaults in DEFAULT_RULES.items():
+def _patience(value: Any, name: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not _LEAST_PATIENCE <= value <= MAX_THRESHOLD:
+        raise InputError(f"{name} must be a number from {_LEAST_PATIENCE} to {MAX_THRESHOLD:,}, not {value!r}")
+    return value
+
+
+def rule_settings(custom: "Iterable[Custom]" = ()) -> dict[str, Setting]:
+    """Those of the built-in rules, and of the given ones."""
+    from headway.rules.catalogue import RULES  # a hook before a call needs no rule
+
+    settings: dict[str, Setting] = {}
+    for rule, each in (RULES | {each.name: each for each in custom}).items():
+        defaults = each.defaults
         if defaults.pause_after:
-            yield f"rules.{rule}.action", Setting(one_of(*ACTIONS))
-            yield f"rules.{rule}.nudge_after", Setting(whole_number(2, MAX_THRESHOLD))
-            yield f"rules.{rule}.pause_after", Setting(whole_number(2, MAX_THRESHOLD))
+            threshold = Setting(whole_number(min(defaults.nudge_after, 2), MAX_THRESHOLD))
+            own = {"action": Setting(one_of(*ACTIONS)), "nudge_after": threshold, "pause_after": threshold}
         else:
-            yield f"rules.{rule}.action", Setting(one_of(OFF, FLAG))
-            yield f"rules.{rule}.flag_after", Setting(whole_number(1, MAX_THRESHOLD))
+            own = {"action": Setting(one_of(OFF, FLAG)), "flag_after": Setting(whole_number(1, MAX_THRESHOLD))}
+        own |= {f"patience.{name}": Setting(_patience) for name in defaults.patience}
+        settings |= {f"rules.{rule}.{name}": setting for name, setting in own.items()}
+    return settings
 
 
+@cache
+def all_settings() -> Mapping[str, Setting]:
+    """With those of the built-in and the installed rules."""
+    from headway.plugins import installed
+
+    return {**SETTINGS, **rule_settings(installed.load(installed.references()))}
+
+
+# All but those of the rules.
 SETTINGS: Mapping[str, Setting] = {
     "mode": Setting(one_of(OBSERVE, ENFORCE)),
     "fail_mode": Setting(one_of("open", "closed")),
@@ -136,32 +163,30 @@ SETTINGS: Mapping[str, Setting] = {
     "hash_test_ids": Setting(_switch, USER_ONLY),
     "keep_days": Setting(whole_number(0, 36_500), USER_ONLY),
     "trusted_projects": Setting(_texts, USER_ONLY),
-    **dict(_rule_settings()),
 }
 
 
-def check_settings(given: Any, prefix: str = "") -> dict[str, Any]:
+def check_settings(given: Any, custom: "Sequence[Custom]" = ()) -> dict[str, Any]:
     """Check nested settings and return them under dotted names, such as `rules.same_error.action`."""
+    is_plain = not any(str(key).startswith("rules") for key in _table(given, "a policy"))
+    return _checked(given, "", SETTINGS if is_plain else {**all_settings(), **rule_settings(custom)})
+
+
+def _checked(given: Any, prefix: str, known: Mapping[str, Setting]) -> dict[str, Any]:
     checked: dict[str, Any] = {}
-    for key, value in _table(given, prefix.rstrip(".") or "a policy").items():
+    for key, value in _table(given, prefix.rstrip(".")).items():
         name = f"{prefix}{key}"
-        if name in SETTINGS:
-            checked[name] = SETTINGS[name].check(value, name)
-        elif f"{name}.action" in SETTINGS and isinstance(value, str | bool):
+        if name in known:
+            checked[name] = known[name].check(value, name)
+        elif f"{name}.action" in known and isinstance(value, str | bool):
             # `same_error = "flag"` and `same_error = false` are short for its action.
             if value is not True:
-                checked |= check_settings({"action": value or OFF}, f"{name}.")
-        elif any(known.startswith(f"{name}.") for known in SETTINGS):
-            checked |= check_settings(value, f"{name}.")
+                checked |= _checked({"action": value or OFF}, f"{name}.", known)
+        elif any(each.startswith(f"{name}.") for each in known):
+            checked |= _checked(value, f"{name}.", known)
         else:
-            raise _unknown(
-                name,
-                {
-                    *SETTINGS,
-                    *(known.partition(".")[0] for known in SETTINGS),
-                    *(f"rules.{rule}" for rule in DEFAULT_RULES),
-                },
-            )
+            names = {*known, *all_settings()}
+            raise _unknown(name, {".".join(each.split(".")[:length]) for each in names for length in (1, 2, None)})
     return checked
 
 

@@ -3,10 +3,8 @@
 import re
 
 from headway.calls.intent import Intent
-from headway.core.calls import ToolResult
-from headway.core.events import BOOKKEEPING, EDIT, READ, RUN
-from headway.signals.normalise import steady_error, without_chance
-from headway.signals.signatures import (
+from headway.calls.normalise import steady_error, without_chance
+from headway.calls.signatures import (
     LINE_LENGTH,
     Failure,
     failure_at_the_end,
@@ -15,6 +13,8 @@ from headway.signals.signatures import (
     stated_failure,
     words_of_trouble,
 )
+from headway.core.calls import ToolResult
+from headway.core.events import BOOKKEEPING, EDIT, READ, RUN
 
 # Without an error flag, a read is taken as failed only if its whole answer is a short complaint.
 _SHORT_ANSWER = 600
@@ -51,7 +51,8 @@ _HANG = (
     r"|has no new output after|Timeout ?[>(]|Exceeded timeout of|^\W*timed out\b|after exceeding timeout"
 )
 _NETWORK = (
-    r"(?i)rate.?limit|too many requests|service unavailable|bad gateway|gateway time-?out|overloaded|throttl"
+    r"(?i)rate[ -]limit|rate_?limit_?(?:ed|error|exceeded|reached)|overloaded(?:_?error|\W*$|[.,\"])|throttl(?:ed|ing)"
+    r"|too many requests|service unavailable|bad gateway|gateway time-?out"
     r"|temporar(?:y|ily) (?:failure|unavailable)|connection ?(?:reset|refused|aborted|timed out|error)"
     r"|\bE(?:CONNRESET|CONNREFUSED|TIMEDOUT|AI_AGAIN|NOTFOUND)\b|could ?n.t (?:resolve host|connect)"
     r"|failed to connect|name or service not known|network is unreachable|max retries exceeded|socket hang up"
@@ -60,6 +61,8 @@ _NETWORK = (
     r"|(?:http\S*|status|code|error|returned|response)\W{1,4}(?:429|50[234]|529)\b|^\W*(?:429|50[234])\b"
     r"|ServerError: (?:Error code: )?500\b|server disconnected"
 )
+# These are the program's own, whatever names they quote.
+_OWN_FAULT = r"(?:Name|Attribute|Key|Import|ModuleNotFound|FileNotFound|UnboundLocal|Reference|Syntax)Error\b"
 # That something is not there, with no name for it: "Error: user not found", but not "no such table: orders".
 _NOT_THERE = (
     r"(?i)\W*+(?:(?>[\w.]*(?:error|exception)|fatal|failed|message|detail|code|status|enoent|errno|\d+)\W++){0,6}"
@@ -93,6 +96,8 @@ def find_failure(intent: Intent, result: ToolResult, output: str, tests_failed: 
     if tests_failed:
         is_assertion = failure.signature.startswith("assertion")
         return failure if is_assertion else failure._replace(signature=without_chance(failure.signature))
+    if failure.is_compilers or re.match(_OWN_FAULT, failure.line):
+        return failure
     # A download's last error is often only the consequence of the network's.
     said = f"{failure.line}\n{output[-2_000:]}" if intent.network and intent.command else failure.line
     return failure._replace(transient=_is_transient(intent, said))
@@ -107,7 +112,7 @@ def is_unnamed_absence(failure: Failure, output: str, tool: str) -> bool:
 
 
 def _failed_assertions(output: str) -> Failure | None:
-    from headway.signals.assertions import failed_assertions  # a hook pays for each import
+    from headway.calls.assertions import failed_assertions  # a hook pays for each import
 
     return failed_assertions(output)
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from headway.signals.normalise import ends, steady, steady_error, without_chance, without_ids, without_wrong_value
-from headway.signals.signatures import (
+from headway.calls.normalise import ends, steady, steady_error, without_chance, without_ids, without_wrong_value
+from headway.calls.signatures import (
     ERROR_HINTS,
     EXCEPTION,
     TRACE_LINES,

@@ -1,0 +1,69 @@
+"""Events as they are stored and sent: flat JSON objects, without the fields that have their default.
+
+A record's keys are a stored format. Add keys, and never rename or reuse one.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import compress
+from operator import ne
+from typing import Any
+
+from headway.core.events import Call, Cause, Change, Event, Measure, Model, Novelty, Place, Result, Tests
+
+# A field of a part is stored under its own name, unless another is given here.
+_PARTS: dict[str, tuple[Any, dict[str, str]]] = {
+    "call": (Call, {"digest": "call"}),
+    "result": (Result, {"digest": "result"}),
+    "place": (Place, {}),
+    "change": (Change, {"made": "changes"}),
+    "new": (Novelty, {"call": "new_call", "subject": "new_subject", "result": "new_result"}),
+    "model": (Model, {"name": "model"}),
+    "measure": (Measure, {"name": "measure"}),
+    "cause": (Cause, {}),
+}
+_KEYS = {part: [renamed.get(field, field) for field in kind._fields] for part, (kind, renamed) in _PARTS.items()}
+_OWN = Event._fields[: Event._fields.index("call")]
+# Each key's part and field. The event's own fields are of no part.
+_PLACES = {key: ("", key) for key in _OWN} | {
+    key: (part, field) for part, keys in _KEYS.items() for key, field in zip(keys, _PARTS[part][0]._fields, strict=True)
+}
+_EMPTY, _NO_TESTS = Event(""), Tests()
+
+
+def to_record(event: Event) -> dict[str, Any]:
+    record = dict(_set_fields(_OWN, event, _EMPTY))
+    for part, keys in _KEYS.items():
+        if (given := getattr(event, part)) != (empty := getattr(_EMPTY, part)):
+            record.update(_set_fields(keys, given, empty))
+    if event.tests is not None:
+        record["tests"] = dict(_set_fields(Tests._fields, event.tests, _NO_TESTS))
+    return record
+
+
+def from_record(record: Mapping[str, Any]) -> Event:
+    """The inverse of `to_record`. Keys that a newer release added are left out."""
+    parts: dict[str, dict[str, Any]] = {"": {}}
+    for key, value in record.items():
+        if key in _PLACES:
+            part, field = _PLACES[key]
+            parts.setdefault(part, {})[field] = _frozen(value)
+    fields = parts.pop("")
+    for part, given in parts.items():
+        fields[part] = _PARTS[part][0](**given)
+    if (tests := record.get("tests")) is not None:
+        fields["tests"] = Tests(**{name: _frozen(tests[name]) for name in Tests._fields if name in tests})
+    return Event(**fields)
+
+
+def record_types() -> dict[str, Any]:
+    """The type of the field behind each key, `tests` aside."""
+    kinds = {"": Event} | {part: kind for part, (kind, _) in _PARTS.items()}
+    return {key: kinds[part].__annotations__[field] for key, (part, field) in _PLACES.items()}
+
+
+def _set_fields(keys: Any, given: tuple[Any, ...], empty: tuple[Any, ...]) -> Iterator[tuple[str, Any]]:
+    return compress(zip(keys, given, strict=False), map(ne, given, empty))
+
+
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

@@ -1,0 +1,1 @@
+"""Rules from outside the package."""

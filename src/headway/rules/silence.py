@@ -1,0 +1,21 @@
+"""An unfinished run sends nothing. That takes a clock, so `sync` and the service look for it, and not the detector."""
+
+from collections.abc import Sequence
+
+from headway.core.events import Event
+from headway.core.findings import SILENCE, Finding
+from headway.core.text import counted
+from headway.rules.rule import Rule, RuleSettings
+
+
+class Silence(Rule):
+    name = SILENCE
+    sees = "An unfinished run sends nothing."
+    unit = "minutes"
+    defaults = RuleSettings(30)
+
+    @staticmethod
+    def explain(finding: Finding, evidence: Sequence[Event]) -> str:
+        if finding.params.get("pattern") == "gone":
+            return "The agent's process ended without finishing the run"
+        return f"Nothing has been heard from the run for {counted(finding.params['minutes'], 'minute')}"
