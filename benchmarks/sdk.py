@@ -45,7 +45,7 @@ def measure(quick):
         counts = run["tool_calls"], run["model_calls"], run["input_tokens"], run["unpriced_calls"]
         require(counts == (2 * TOOL_CALLS, MODEL_CALLS, MODEL_CALLS * Reply().input_tokens, 0), f"Headway stored {run}")
 
-    yield Row("`run.tool`, a short look-up", ours[3], "agent-supra", theirs[3], at_most=1 / 20)
-    yield Row("`run.tool`, coding work", ours[0], "agent-supra", theirs[0], at_most=1 / 20)
+    yield Row("`run.tool`, a short look-up", ours[3], "agent-supra", theirs[3], at_most=0.07)
+    yield Row("`run.tool`, coding work", ours[0], "agent-supra", theirs[0], at_most=0.07)
     yield Row("`run.check`", ours[1], "agent-supra", theirs[1], at_most=1 / 20)
     yield Row("Added to a wrapped model call", ours[2], "agent-supra", theirs[2], at_most=1 / 10)

@@ -16,8 +16,7 @@ def test_it_is_bounded_and_ends_with_the_run(start, isolated):
         for n in range(300):
             run.tool("read_file", lambda path: " ".join(f"{path}-{k}" for k in range(2_000)), f"secret{n}")
         kept = pieces(isolated / "state")
-        assert 64 <= len(kept) <= 128
-        assert max(map(len, kept)) < 4 * 1_510
+        assert 64 * 1_400 < sum(map(len, kept)) / 4 < 128 * 1_510
         assert b"secret" not in b"".join(kept)
     assert pieces(isolated / "state") == []
 

@@ -23,6 +23,7 @@ _OPENINGS = (
     rf"Command (?:executed|failed)(?:[a-z (]*exit code {_CODE}\)?)?\.(?:\n|\Z)(?:Output:\n?)?",
     rf"(?i:exit[ _]?code):? {_CODE}(?: \(.*\))?(?:\n|\Z)\s*(?:(?:Command output|Code output|Output):\s*(?:```\w*\n)?)?",
 )
+_ANY_OPENING = "|".join(_OPENINGS).replace("?P<code>", "")  # most output has none, and one look is quicker than many
 # Each is a whole line.
 _CLOSING = (
     r"\[(?:Current working directory|Python interpreter|Jupyter [\w ]+): .*\]"
@@ -79,7 +80,7 @@ def _has_own_status(call: ToolCall) -> bool:
 
 def _from_lines(output: str) -> ToolResult:
     codes = []
-    for opening in _OPENINGS:
+    for opening in _OPENINGS if re.match(_ANY_OPENING, output) else ():
         if match := re.match(opening, output):
             output = output[match.end() :]
             codes.append(match.groupdict().get("code"))

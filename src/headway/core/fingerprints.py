@@ -19,7 +19,7 @@ class Fingerprinter:
     def __init__(self, key: bytes) -> None:
         self._keyed = blake2b(key=blake2b(key).digest(), digest_size=8)
         self.key_id = self("key id")[:8]
-        self.seed = int(self("seed")[:14], 16)  # keys the hashes of pieces of text
+        self.seed = int(self("seed")[:8], 16)  # keys the hashes of pieces of text
 
     def __call__(self, *parts: str) -> str:
         digest = self._keyed.copy()

@@ -4,8 +4,8 @@ A record's keys are a stored format. Add keys, and never rename or reuse one.
 """
 
 from collections.abc import Iterator, Mapping
-from itertools import compress
-from operator import ne
+from itertools import chain, compress
+from operator import attrgetter, ne
 from typing import Any
 
 from headway.core.events import Call, Cause, Change, Event, Measure, Model, Novelty, Place, Result, Tests
@@ -27,14 +27,19 @@ _OWN = Event._fields[: Event._fields.index("call")]
 _PLACES = {key: ("", key) for key in _OWN} | {
     key: (part, field) for part, keys in _KEYS.items() for key, field in zip(keys, _PARTS[part][0]._fields, strict=True)
 }
-_EMPTY, _NO_TESTS = Event(""), Tests()
+
+
+def _flat(event: Event) -> tuple[Any, ...]:
+    """Its values in the order of `_PLACES`."""
+    return (*event[: len(_OWN)], *chain.from_iterable(_parts_of(event)))
+
+
+_parts_of = attrgetter(*_PARTS)
+_DEFAULTS, _NO_TESTS = _flat(Event("")), Tests()
 
 
 def to_record(event: Event) -> dict[str, Any]:
-    record = dict(_set_fields(_OWN, event, _EMPTY))
-    for part, keys in _KEYS.items():
-        if (given := getattr(event, part)) != (empty := getattr(_EMPTY, part)):
-            record.update(_set_fields(keys, given, empty))
+    record = dict(_set_fields(_PLACES, _flat(event), _DEFAULTS))
     if event.tests is not None:
         record["tests"] = dict(_set_fields(Tests._fields, event.tests, _NO_TESTS))
     return record

@@ -103,7 +103,7 @@ def rotate(journal: Journal, path: str) -> str | None:
 
 def locate(path: str) -> str:
     """One spelling for each log. Links are resolved only above the part that a repository could plant."""
-    return _resolve(os.path.abspath(path))
+    return _resolve(path if os.path.isabs(path) else os.path.abspath(path))
 
 
 def read_head(db: sqlite3.Connection, path: str) -> tuple[str, int, str] | None:
@@ -198,6 +198,7 @@ def _hide_from_git(path: str) -> None:
             file.write(b"*\n")
 
 
+@lru_cache(maxsize=256)
 def _own_folder(path: str) -> str:
     """The `.supervisor` folder that holds the path, or nothing."""
     above, found, _ = path.rpartition(f"{os.sep}{_FOLDER}{os.sep}")
@@ -206,10 +207,12 @@ def _own_folder(path: str) -> str:
 
 @lru_cache(maxsize=256)
 def _resolve(path: str) -> str:
+    path = os.path.abspath(path)
     above = os.path.dirname(_own_folder(path) or path)
     return os.path.join(os.path.realpath(above), path[len(above) :].lstrip(os.sep))
 
 
+@lru_cache(maxsize=256)
 def _key(path: str) -> str:
     """SQLite takes only valid Unicode, which a file's name need not be."""
     return os.path.normcase(path).encode(errors="backslashreplace").decode()

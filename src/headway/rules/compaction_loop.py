@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from headway.core.events import INPUT, READ, RUN, Event
+from headway.core.events import INPUT, MODEL, READ, RUN, Event
 from headway.core.findings import Finding
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, RuleSettings, Sighting
@@ -19,6 +19,7 @@ class CompactionLoop(Rule):
     sees = "Each compaction leads to the same reads, and they to another compaction."
     unit = "compactions"
     defaults = RuleSettings(2, 3)
+    wakes_on = (MODEL,)
     advice = "It does not all fit in the context. Read less at a time, and write down or act on what you find."
 
     def __init__(self) -> None:

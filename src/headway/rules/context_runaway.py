@@ -16,6 +16,7 @@ class ContextRunaway(Rule):
     sees = "The prompt keeps growing with no progress."
     unit = "calls"
     defaults = RuleSettings(25)
+    wakes_on = (MODEL,)
 
     def __init__(self) -> None:
         self.calls = 0

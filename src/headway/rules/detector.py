@@ -36,6 +36,7 @@ class Detector:
         self._gap = 0  # seq of the last event that came after lost ones
         self._told: dict[str, int] = {}  # stretches that have had their nudge or flag
         self._nudged = 0  # seq of the last nudge
+        self._types: list[str] = []  # of the events so far
         self._rules: dict[str, Rule] = {}
         self._start_afresh()
 
@@ -58,9 +59,11 @@ class Detector:
             event = _exempted(event)
             self.tracker.checks.lone_tests = ""  # so a report of its results is not a second sight of them
 
+        if event.type not in self._types:
+            self._wake([*self._types, event.type])
+
         findings, is_spent, is_tolerated = [], False, False
-        for name, rule in self._rules.items():
-            settings = self._settings[name]
+        for name, rule, settings in self._awake:
             if (name == _GENERAL and is_tolerated) or (sighting := rule.observe(event, work, settings)) is None:
                 continue
             is_tolerated |= name in self._lenient and sighting.length > 1
@@ -79,7 +82,7 @@ class Detector:
         """The whole state as JSON values. They are shared with the detector, so serialise them at once."""
         return {
             "version": STATE_VERSION,
-            "own": [self.seq, self._dialect, self._gap, self._told, self._nudged],
+            "own": [self.seq, self._dialect, self._gap, self._told, self._nudged, self._types],
             "work": {name: vars(part) for name, part in vars(self.tracker).items()},
             "rules": {name: rule.state() for name, rule in self._rules.items()},
         }
@@ -88,7 +91,8 @@ class Detector:
         """Take up a snapshot, unless another release or another set of rules made it."""
         if snapshot["version"] != STATE_VERSION or list(snapshot["rules"]) != list(self._rules):
             return False
-        self.seq, self._dialect, self._gap, self._told, self._nudged = snapshot["own"]
+        self.seq, self._dialect, self._gap, self._told, self._nudged, types = snapshot["own"]
+        self._wake(types)
         for name, part in vars(self.tracker).items():
             vars(part).update(snapshot["work"][name])
         for name, rule in self._rules.items():
@@ -102,6 +106,12 @@ class Detector:
         self._rules = {name: kept.get(name) or makers[name]() for name in self._settings}
         self._told = {stretch: seq for stretch, seq in self._told.items() if stretch.partition(" ")[0] in kept}
         self._nudged = self.tracker.changes.count = 0
+        self._wake(self._types)
+
+    def _wake(self, types: list[str]) -> None:
+        self._types = types
+        rules = ((name, rule, self._settings[name]) for name, rule in self._rules.items())
+        self._awake = [each for each in rules if not set(types).isdisjoint(each[1].wakes_on)]
 
     def _is_exempt(self, tool: str) -> bool:
         if not self._policy.exempt_tools:

@@ -14,6 +14,7 @@ class FailingTask(Rule):
     sees = "Run after run of one task ends with the same failure."
     unit = "runs"
     defaults = RuleSettings(3, 5)
+    wakes_on = (START,)
     advice = "What those runs tried did not work. Take another route."
 
     def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:

@@ -17,6 +17,7 @@ class IdleChildren(Rule):
     sees = "Sub-agent after sub-agent brings nothing new back."
     unit = "sub-agents"
     defaults = RuleSettings(5, 9, {"side_by_side": 4, "sleeping": 50})
+    wakes_on = (CHILD,)
     advice = "Do not start another for this. Do the work yourself, or find out what stops them."
 
     def __init__(self) -> None:

@@ -17,6 +17,7 @@ class NoAction(Rule):
     sees = "Model calls go on with no tool call and no new input."
     unit = "calls"
     defaults = RuleSettings(4, 10, {"empty": 0.75, "tokens_only": 2})
+    wakes_on = (MODEL, INPUT)
     advice = "Call a tool in the required form, or finish."
 
     def __init__(self) -> None:

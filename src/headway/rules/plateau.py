@@ -15,6 +15,7 @@ class Plateau(Rule):
     sees = "A value given to report_progress gets no better."
     unit = "reports"
     defaults = RuleSettings(6, 12)
+    wakes_on = (PROGRESS,)
     advice = "More of the same will not move it. Change the approach."
 
     def __init__(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-from headway.core.events import Event
+from headway.core.events import STEP_TYPES, Event
 from headway.core.findings import FLAG, PAUSE, Finding
 from headway.core.policy import MAX_THRESHOLD, Policy
 from headway.rules.work import Work
@@ -48,6 +48,7 @@ class Rule:
     sees: ClassVar[str]  # one sentence, for the dashboard
     unit: ClassVar[str]  # what its thresholds count
     defaults: ClassVar[RuleSettings]
+    wakes_on: ClassVar[tuple[str, ...]] = STEP_TYPES  # it is not shown a run's events until one of these types comes
     advice: ClassVar[str] = ""  # how a nudge ends
 
     def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
@@ -65,7 +66,8 @@ class Rule:
         raise NotImplementedError
 
 
-def furthest(settings: RuleSettings, *sightings: Sighting | None) -> Sighting | None:
-    """The one that is nearest to its thresholds."""
-    found = [each for each in sightings if each is not None]
-    return max(found, key=lambda each: each.length / settings.patience.get(each.patience, 1)) if found else None
+def furthest(settings: RuleSettings, first: Sighting | None, second: Sighting | None) -> Sighting | None:
+    """The one that is nearer to its thresholds."""
+    if first is None or second is None:
+        return first or second
+    return max(first, second, key=lambda each: each.length / settings.patience.get(each.patience, 1))

@@ -17,6 +17,7 @@ class RunawayReply(Rule):
     sees = "A reply repeats itself up to the output limit."
     unit = "replies"
     defaults = RuleSettings(1, 3)
+    wakes_on = (MODEL,)
     advice = "Keep the next reply short, and make one call."
 
     def __init__(self) -> None:

@@ -13,6 +13,7 @@ class Silence(Rule):
     sees = "An unfinished run sends nothing."
     unit = "minutes"
     defaults = RuleSettings(30)
+    wakes_on = ()
 
     @staticmethod
     def explain(finding: Finding, evidence: Sequence[Event]) -> str:

@@ -74,6 +74,8 @@ class Tally:
     def begin(self, call: ToolCall) -> Made:
         """The call has the turn of the reply that asked for it, if that can be told."""
         made = Made(call, self._lineage)
+        if not self._asked:
+            return made
         # Copied, since other threads change them.
         expected = [(turn, calls, asked) for turn, calls in self._asked.copy() for asked in calls.copy()]
         if alike := [each for each in expected if made.has_arguments_of(each[2]) or made.name == each[2].name]:

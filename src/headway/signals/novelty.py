@@ -6,8 +6,8 @@ fingerprint of a whole text, they could be attacked by frequency. The event keep
 
 import re
 from array import array
-from collections.abc import Iterable
-from itertools import repeat
+from collections.abc import Iterable, Sequence
+from itertools import compress, pairwise, repeat
 from operator import and_
 from typing import NamedTuple
 from zlib import crc32
@@ -22,8 +22,8 @@ _MASK = 2**30 - 1
 _SEPARATORS = bytes.maketrans(b"\"',=()[]{}<>;|`*\\", b" " * 17)
 # In a text that is at least half familiar, a new word that stands where new words stood before weighs this little.
 _ALWAYS_CHANGING = 0.25
-# Sorts of piece, which are hashed apart.
-_PAIR, _WORD, _SUBJECT, _CHANGES_AFTER, _CHANGES_BEFORE = range(5)
+# These stand in a piece where a word would. `_CHANGES` marks a place beside a word at which a new one was seen.
+_SUBJECT, _CHANGES = 1, 2
 
 
 class Text(NamedTuple):
@@ -37,23 +37,21 @@ class Text(NamedTuple):
 class Sketch(NamedTuple):
     subject: int
     wording: set[int]
-    pairs: dict[int, int] | None  # each with its place in `words`
-    words: list[int]
-    size: int
-    key: int
+    pairs: set[int] | None
+    size: int = 0
+    words: Sequence[int] = ()  # that the pairs are made of
 
 
 def sketch(text: Text, key: int) -> Sketch:
     """Needs no memory, so it can be done before the journal is locked."""
     subject = hash((key, _SUBJECT, crc32(text.subject.encode(errors="replace")))) & _MASK
-    wording = set(_hashes(zip(repeat(key + _WORD), _words(text.wording)[:_MOST_PIECES])))
+    wording = set(_hashes(zip(_words(text.wording, key)[:_MOST_PIECES]))) if text.wording else set()
     if text.result is None:
-        return Sketch(subject, wording, None, [], 0, key)
-    words = [0, *_words(text.result)]
-    pairs = dict(zip(_hashes(zip(repeat(key + _PAIR), words, words[1:])), range(len(words)), strict=False))
-    if (size := len(pairs)) > _MOST_PIECES:
-        pairs = {piece: pairs[piece] for piece in sorted(pairs)[:_MOST_PIECES]}
-    return Sketch(subject, wording, pairs, words, size, key)
+        return Sketch(subject, wording, None)
+    words = [key, *_words(" ".join(dict.fromkeys(text.result.split("\n"))), key)]  # a line said again adds nothing
+    pairs = set(_hashes(pairwise(words)))
+    kept = pairs if len(pairs) <= _MOST_PIECES else set(sorted(pairs)[:_MOST_PIECES])
+    return Sketch(subject, wording, kept, len(pairs), words)
 
 
 class Memory:
@@ -66,25 +64,27 @@ class Memory:
 
     def measure(self, step: Sketch) -> tuple[Novelty, bytes]:
         """Remember the step. Returns its novelty, and what `recall` needs to bring another memory up to date."""
-        pieces = {step.subject, *step.wording, *(step.pairs or ())}
-        unseen = pieces.difference(self.newer).difference(self.older)
-        result = 100
+        added = {step.subject, *step.wording, *(step.pairs or ())} - self.newer
+        unseen, result = added - self.older, 100
         if step.pairs is not None:
-            new = unseen.intersection(step.pairs)
-            weight = float(len(new))
-            if 2 * len(new) <= len(step.pairs):
-                for piece in new:
-                    before, after = step.words[step.pairs[piece] : step.pairs[piece] + 2]
-                    marks = set(_hashes(((step.key + _CHANGES_AFTER, before), (step.key + _CHANGES_BEFORE, after))))
-                    if not (marks.isdisjoint(self.newer) and marks.isdisjoint(self.older)):
-                        weight -= 1 - _ALWAYS_CHANGING
-                    pieces |= marks
-            result = _percent(weight, len(step.pairs))
+            new = unseen & step.pairs
+            usual = self._usual_changes(step, new, added) if 0 < 2 * len(new) <= len(step.pairs) else 0
+            result = _percent(len(new) - (1 - _ALWAYS_CHANGING) * usual, len(step.pairs))
         call = _percent(len(unseen & step.wording), len(step.wording))
+        if (self.steps + 1) % GENERATION == 0:  # what is still being seen goes into the new generation too
+            added |= {step.subject, *step.wording, *(step.pairs or ())}
         self._turn_to(self.steps + 1)
-        added = pieces.difference(self.newer)
         self.newer |= added
         return Novelty(call, step.subject in unseen, result, step.size), array("I", added).tobytes()
+
+    def _usual_changes(self, step: Sketch, new: set[int], added: set[int]) -> int:
+        """How many of the new pairs stand where new ones did before. Their places are `added`."""
+        usual = 0
+        for before, after in set(compress(pairwise(step.words), map(new.__contains__, _hashes(pairwise(step.words))))):
+            places = set(_hashes(((before, _CHANGES), (_CHANGES, after))))
+            usual += not (places.isdisjoint(self.newer) and places.isdisjoint(self.older))
+            added |= places - self.newer
+        return usual
 
     def recall(self, step: int, added: bytes) -> None:
         self._turn_to(step)
@@ -105,12 +105,12 @@ def without_numbers(text: str) -> str:
     return re.sub(r"\d+", "#", text)
 
 
-def _words(text: str) -> list[int]:
+def _words(text: str, key: int) -> list[int]:
     if len(text) > _MOST_READ:
         text = f"{text[: _MOST_READ // 2]} {text[-_MOST_READ // 2 :]}"
     if not text.isascii():  # Chinese and Japanese put no spaces between words, so there a character stands for one
         text = re.sub(r"[\u3000-\u9fff]", r" \g<0> ", text)
-    return list(map(crc32, text.encode(errors="replace").translate(_SEPARATORS).split()))
+    return list(map(crc32, text.encode(errors="replace").translate(_SEPARATORS).split(), repeat(key)))
 
 
 def _hashes(pieces: Iterable[tuple[int, ...]]) -> Iterable[int]:

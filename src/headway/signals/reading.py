@@ -121,13 +121,13 @@ def read_model_call(
     result = Result(reply and fingerprint(reply), error and fingerprint(error), transient=bool(error))
     event = Event(events.MODEL, error=preview(error), result=result, model=model)
     # Under a key of their own: what the model has said is no reason to call a result familiar.
-    return Reading(event, sketch(Text(reply), -fingerprint.seed) if reply else None)
+    return Reading(event, sketch(Text(reply), fingerprint.seed ^ 1) if reply else None)
 
 
 def read_input(text: str, fingerprint: Fingerprinter, by_person: bool = False) -> Reading:
     model, cause = events.Model(prompt=fingerprint(text)), events.Cause(events.PERSON * by_person)
     event = Event(events.INPUT, model=model, cause=cause)
-    return Reading(event, sketch(Text(text, without_numbers(text)), -fingerprint.seed))
+    return Reading(event, sketch(Text(text, without_numbers(text)), fingerprint.seed ^ 1))
 
 
 def read_progress(name: str, value: float, goal: str, fingerprint: Fingerprinter) -> Reading:

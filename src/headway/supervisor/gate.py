@@ -47,9 +47,9 @@ def count_call(recorder: Recorder, db: Connection, call: ToolCall, decision: Dec
         seconds[-1][1] += 1
     else:
         seconds.append([now, 1])
-    db.execute(
+    db.execute(  # a list of whole numbers is written as JSON is
         "UPDATE runs SET recent_calls = ?, refused_in_a_row = 0, waiting = 0, last_at = max(last_at, ?) WHERE id = ?",
-        (json.dumps(seconds), now, run_id),
+        (str(seconds), now, run_id),
     )
     recorder.audit(db, "CALL", f"{preview(call.name)} (rate: {rate}/min)")
     if (

@@ -18,9 +18,10 @@ from headway.journal.markers import Marker, write_marker
 
 # A call that may go ahead makes no event, so the hook before it needs neither the rules nor the signals.
 if TYPE_CHECKING:
+    from headway.journal.seen import Seen
     from headway.plugins.custom import Custom
     from headway.rules.detector import Detector
-    from headway.signals.novelty import Memory, Sketch
+    from headway.signals.novelty import Sketch
     from headway.signals.testrunners import TestReport
 
 # A fresh process reads the snapshot and the steps after it. Each hook is such a process, but an agent seldom restarts.
@@ -47,8 +48,8 @@ class Recorder:
         self.run = self._as_new = run._replace(last_at=run.started_at)
         self._defaults, self._local, self._destination = defaults, settings, destination
         self._snapshot_every, self._unsaved = _SNAPSHOT_EVERY, 0
-        self._custom, self._is_memory_behind = custom, True
-        self._memory: Memory | None = None
+        self._custom = custom
+        self._seen: Seen | None = None
         self._use({})
 
     def take_workspace(self, settings: dict[str, Any]) -> None:
@@ -76,7 +77,7 @@ class Recorder:
 
     def forget(self) -> None:
         """After a rollback, the rules may have seen an event that the journal did not keep."""
-        self._detector, self._memory, self._are_settings_stored = None, None, False
+        self._detector, self._seen, self._are_settings_stored = None, None, False
 
     def audit(self, db: Connection, kind: str, text: str) -> None:
         trail.note(db, self.audit_path, self.run.id, kind, text, time.time(), must=self.policy.fail_mode == "closed")
@@ -232,17 +233,14 @@ class Recorder:
         for event in log.events(db, self.run.id, after=detector.seq, last=_REBUILD_FROM):
             detector.observe(event)
             self._unsaved += 1
-        self._detector, self._is_memory_behind = detector, True
+        self._detector = detector
+        if self._seen is not None:
+            self._seen.steps_alone = 0
         return detector
 
     def _measured(self, db: Connection, sketch: "Sketch") -> Novelty:
-        from headway.journal import seen
-        from headway.signals.novelty import Memory
+        if self._seen is None:
+            from headway.journal.seen import Seen
 
-        memory = self._memory = self._memory or Memory()
-        if self._is_memory_behind:
-            seen.catch_up(db, self.run.id, memory)
-            self._is_memory_behind = False
-        new, pieces = memory.measure(sketch)
-        seen.add(db, self.run.id, memory.steps, pieces)
-        return new
+            self._seen = Seen(self.run.id)
+        return self._seen.measure(db, sketch)
