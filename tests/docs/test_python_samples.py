@@ -64,7 +64,7 @@ def readers_names(edits_needed):
 
 def test_no_sample_goes_unrun(pages):
     with_samples = {name for name, page in pages.items() if page.samples("python", "py")}
-    assert with_samples == {"README.md", "sdk.md", "spend.md", "proxy.md", "sync.md"}
+    assert with_samples == {"README.md", "sdk.md", "spend.md", "proxy.md", "sync.md", "custom-rules.md"}
 
 
 @pytest.mark.parametrize("page", ["README.md", "sdk.md"])
@@ -110,3 +110,11 @@ def test_tasks_with_one_key_share_a_budget(run_sample):
     with pytest.raises(SupervisorPaused, match=r"budget of \$3"):
         run.record_model_call("any", 1, 1, cost_usd=2)
         run.check()
+
+
+def test_a_rule_of_ones_own_pauses_the_run(run_sample):
+    sup = run_sample("custom-rules.md").sup
+    run = SupervisedRun(sup, sup.create_task("Ship", policy={"mode": "enforce"}))
+    with pytest.raises(SupervisorPaused, match="The agent deployed 5 times with no progress"):
+        for version in range(6):
+            run.tool("bash", lambda command: "It is live.", f"./deploy v{version}")

@@ -133,3 +133,10 @@ def test_the_rules_thresholds_are_the_defaults(pages):
     rows = re.findall(r"^\| \[?`(\w+)`[^|]*\|[^|]*\| (\d+) \|(?: (\d+) \|)?$", pages["rules.md"].prose, re.MULTILINE)
     stated = {rule: [int(number) for number in numbers if number] for rule, *numbers in rows}
     assert stated == {name: [number for number in rule.defaults[:2] if number] for name, rule in RULES.items()}
+
+
+def test_each_patience_is_given_with_its_default(pages):
+    sections = dict(re.findall(r"(?ms)^### `(\w+)`$(.*?)(?=^##)", pages["rules.md"].prose))
+    for name, rule in RULES.items():
+        stated = re.findall(r"`(\w+)` (?:\| |\()([\d.]+)", sections.get(name, ""))
+        assert {patience: float(number) for patience, number in stated} == rule.defaults.patience

@@ -245,3 +245,20 @@ def test_the_openapi_documents_names_suit_a_generated_client(agent):
     names = agent.get("/openapi.json")["components"]["schemas"].keys()
     assert names >= {"RunPage", "EventPage", "EventRecord"}
     assert [name for name in names if not name.isalpha()] == []
+
+
+def test_what_was_seen_is_remembered_from_one_request_to_the_next(agent, task):
+    page = "Step {} of 100. Your basket holds one item, and you can pay for it by card or by voucher."
+    click = {"type": "tool", "name": "browser", "arguments": {"index": 3}}
+    states = [send(agent, click | {"n": n, "output": page.format(n)})["state"] for n in range(1, 13)]
+    assert states == ["running"] * 11 + ["paused"]
+    assert "basket" not in Snapshot.objects.get().state
+
+
+def test_a_plateau_a_person_and_a_runaway_reply(agent, task):
+    flat = [{"n": n, "type": "progress", "value": -2.5, "goal": "min"} for n in range(1, 8)]
+    assert "did not fall below its best in 6 reports (-2.5, " in send(agent, *flat)["nudge"]
+    turns = [{"n": n, "type": "input", "text": "Again", "person": True} if n % 2 else same(n) for n in range(8, 40)]
+    assert send(agent, *turns)["findings"] == []
+    runaway = {"n": 40, "type": "model", "model": "gpt-4o", "reply": "and " * 5_000}
+    assert [found["rule"] for found in send(agent, runaway)["findings"]] == ["runaway_reply"]
