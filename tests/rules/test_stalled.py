@@ -248,3 +248,13 @@ def test_one_exception_mended_at_call_after_call(plain):
 
     assert_left_alone(plain, lambda n: step(10 + 40 * n, THINGS[n]), 15)
     assert plain.until_paused(lambda n: step(900 + n, "last")) == 9
+
+
+def test_one_call_that_hands_out_record_after_record(plain):
+    def record(n):
+        fixed = dict.fromkeys(THINGS, "none")
+        return fixed | {
+            field: prose(f"{field}{n}", 1) for field in ("id", "name", "city", "street", "mail", "phone", "plan")
+        }
+
+    assert_left_alone(plain, lambda n: plain.call("next_customer", record(n)), 60)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from headway.core.events import FAMILIAR, PROGRESS, Event, Tests
+from headway.core.events import PROGRESS, Event, Tests
 from headway.core.findings import Finding
 from headway.core.text import counted
 from headway.rules import rounds
@@ -11,6 +11,8 @@ from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, RuleSettings, Sighting
 from headway.rules.wording import test_names, with_detail
 from headway.rules.work import Work
+
+_SAME_REPORT = 30  # percent of new text; each test's time and wrong values make up this much
 
 
 class _Level(TypedDict):
@@ -65,7 +67,7 @@ class NoProgress(Rule):
         """In a suite of fixed size, the failures look different after each change, and mostly are no fewer."""
         size, level = tests.passed + tests.failed, self.levels.get(scope)
         # A runner that names no tests can show that one got further only by saying something new.
-        is_familiar = event.new.result <= FAMILIAR and not tests.partial
+        is_familiar = event.new.result <= _SAME_REPORT and not tests.partial
         is_level = tests.failed > 1 and tests.passed > 0 if tests.failing else is_familiar
         if level is None or level["size"] != size or not is_level or work.turn - level["turn"] > rounds.FORGET_AFTER:
             level = _Level(size=size, rounds=0, setbacks=0, evidence=[event.seq], turn=0, seq=0, digest="", failed=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from headway.core.events import FAMILIAR, INPUT, READ, RUN, TOOL, WAIT, Event
+from headway.core.events import INPUT, READ, RUN, TOOL, WAIT, Event
 from headway.core.findings import Finding
 from headway.rules.memory import extend, remember
 from headway.rules.rule import Rule, RuleSettings, Sighting
@@ -10,6 +10,7 @@ from headway.rules.wording import call_text, with_detail
 from headway.rules.work import Work
 
 _PLACES = 128
+_READ_BEFORE = 10  # part of a file is stale if no more than this percentage of it is new
 # A stale read earns two credits, up to this many, and any other call spends one. With none left, the stretch ends.
 _SLACK = 3
 
@@ -38,7 +39,10 @@ class Rereading(Rule):
         if event.type != TOOL or event.result.transient or (call.navigates and not work.is_news):
             return None
         is_again = call.digest in self.read
-        is_exact, overlaps = is_again and not work.is_news, call.target in self.read and event.new.result <= FAMILIAR
+        is_exact, overlaps = (
+            is_again and not work.is_news,
+            call.target in self.read and event.new.result <= _READ_BEFORE,
+        )
         for place in filter(None, (call.digest, call.target) if call.kind == READ else ()):
             remember(self.read, place, 1, _PLACES)
         if self.turn == work.turn:

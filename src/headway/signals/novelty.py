@@ -22,6 +22,7 @@ _MASK = 2**30 - 1
 _SEPARATORS = bytes.maketrans(b"\"',=()[]{}<>;|`*\\", b" " * 17)
 # In a text that is at least half familiar, a new word that stands where new words stood before weighs this little.
 _ALWAYS_CHANGING = 0.25
+_MOST_CHANGING = 8  # pairs: a counter, a time and an id. More than that is the data itself.
 # These stand in a piece where a word would. `_CHANGES` marks a place beside a word at which a new one was seen.
 _SUBJECT, _CHANGES = 1, 2
 
@@ -69,7 +70,7 @@ class Memory:
         if step.pairs is not None:
             new = unseen & step.pairs
             usual = self._usual_changes(step, new, added) if 0 < 2 * len(new) <= len(step.pairs) else 0
-            result = _percent(len(new) - (1 - _ALWAYS_CHANGING) * usual, len(step.pairs))
+            result = _percent(len(new) - (1 - _ALWAYS_CHANGING) * min(usual, _MOST_CHANGING), len(step.pairs))
         call = _percent(len(unseen & step.wording), len(step.wording))
         if (self.steps + 1) % GENERATION == 0:  # what is still being seen goes into the new generation too
             added |= {step.subject, *step.wording, *(step.pairs or ())}

@@ -260,5 +260,5 @@ def test_a_plateau_a_person_and_a_runaway_reply(agent, task):
     assert "did not fall below its best in 6 reports (-2.5, " in send(agent, *flat)["nudge"]
     turns = [{"n": n, "type": "input", "text": "Again", "person": True} if n % 2 else same(n) for n in range(8, 40)]
     assert send(agent, *turns)["findings"] == []
-    runaway = {"n": 40, "type": "model", "model": "gpt-4o", "reply": "and " * 5_000}
+    runaway = {"n": 40, "type": "model", "model": "gpt-4o", "cost_usd": 0, "reply": "and " * 5_000}
     assert [found["rule"] for found in send(agent, runaway)["findings"]] == ["runaway_reply"]
