@@ -31,3 +31,10 @@ def test_another_key_gives_other_hashes(tmp_path):
         client.close()
     assert len(found[0]) == len(found[1]) == 5
     assert found[0].isdisjoint(found[1])
+
+
+def test_a_stop_ends_it_too(start, client, isolated):
+    run = start()
+    run.tool("look", lambda: "the quick brown fox")
+    client.stop(run.run_id)
+    assert pieces(isolated / "state") == []

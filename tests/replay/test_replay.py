@@ -240,7 +240,11 @@ def test_no_worker_outlives_a_batch_that_is_cut_short(end, status):
 
 
 def test_a_harness_that_counts_its_own_prompts(alarms):
-    steps = [step for n in range(40) for step in (user(f"Carry on with the plan. Turn {n} of 99."), reply("Done."))]
+    steps = [
+        step
+        for n in range(40)
+        for step in (user(f"Carry on with the plan. Turn {n} of 99 [a{n}f]."), reply(f"Turn {n}: done."))
+    ]
     assert [each[:2] for each in alarms(trajectory("a", steps, 1))][:2] == [("stalled", "nudge"), ("stalled", "pause")]
 
 
@@ -258,7 +262,7 @@ def test_a_reply_that_runs_away(alarms, passage):
 
 def test_a_long_reply_of_like_rows_has_not_run_away(alarms):
     rows = "".join(f"INSERT INTO users VALUES ({n}, 'user{n}');\n" for n in range(2_000))
-    assert alarms(trajectory("a", [reply(rows, tokens=30_000)])) == []
+    assert alarms(trajectory("a", [reply(rows, tokens=30_000), reply(json.dumps([[0] * 20] * 100))])) == []
 
 
 def test_sub_agents_that_bring_nothing_back(alarms):

@@ -7,13 +7,16 @@ from headway import SupervisorPaused
 FRUITLESS = {
     "an error": lambda child, n: child.tool("fetch", lambda part: OSError("429 Too Many Requests"), n),
     "the same file": lambda child, n: child.tool("read_file", lambda path: "# Shop", "README.md"),
-    "no match": lambda child, n: child.tool("grep", lambda pattern: "No matches found", f"name{n}"),
     "a failure": lambda child, n: (child.record_model_call("gpt-4o", 900, 20), child.finish("failure")),
 }
 FRUITFUL = {
     "a new file": lambda child, n: child.tool("read_file", lambda path: f"module {n}", f"{n}.py"),
     "an action": lambda child, n: child.tool("send_mail", lambda to: "ok", n),
     "words alone": lambda child, n: child.record_model_call("gpt-4o", 900, 20),
+    "no match": lambda child, n: child.tool("grep", lambda folder: "No matches found", f"service{n}"),
+    "one answer": lambda child, n: child.tool("get_settings", lambda repo: "protected", n),
+    "nothing seen": lambda child, n: None,
+    "writing": lambda child, n: (FRUITLESS["the same file"](child, n), child.record_model_call("gpt-4o", 900, 700)),
     "a success": lambda child, n: child.finish("success"),
 }
 

@@ -28,6 +28,7 @@ class ManyDeploys(Rule):
     def observe(self, step):
         if "deploy" not in step.preview:
             return None
+        print("another deploy")
         self.deploys.append(step.number)
         return len(self.deploys)
 """
@@ -63,16 +64,17 @@ def test_it_takes_settings_and_keeps_its_state_across_handles():
     assert agent.until_paused(step) == 30
 
 
-def test_a_rule_that_fails_is_left_out_and_the_others_go_on(caplog):
+@pytest.mark.parametrize("error", [ZeroDivisionError, SystemExit])
+def test_a_rule_that_fails_is_left_out_and_the_others_go_on(caplog, error):
     class Broken(Rule):
         name = "broken"
 
         def observe(self, step):
-            return 1 // 0
+            raise error
 
     agent = Agent(Client(rules=[Broken]))
     assert agent.until_paused(lambda n: agent.sh("./report", "no rows")) == 7
-    assert caplog.text.count("the rule broken failed, and is left out (ZeroDivisionError") == 1
+    assert caplog.text.count(f"the rule broken failed, and is left out ({error.__name__}") == 1
 
 
 @pytest.mark.parametrize(
@@ -83,6 +85,7 @@ def test_a_rule_that_fails_is_left_out_and_the_others_go_on(caplog):
         ({"nudge_after": 9}, "pause_after 0 or no less"),
         ({"sentence": "{times}"}, "KeyError"),
         ({"__init__": lambda self: setattr(self, "seen", set())}, "plain JSON values"),
+        ({"__init__": lambda self, limit: None}, "give an instance"),
         ({"observe": Rule.observe}, "with an observe method"),
     ],
 )
@@ -126,7 +129,7 @@ def environment(tmp_path):
 def test_a_hook_takes_up_a_rule_that_is_installed_in_mid_session(environment):
     assert environment.hook(0).stdout == ""
     environment.install()
-    assert "The agent deployed 2 times" in environment.hook(1).stdout
+    assert "The agent deployed 2 times" in json.loads(environment.hook(1).stdout)["systemMessage"]
 
 
 def test_replay_runs_an_installed_rule_under_the_projects_settings(environment):

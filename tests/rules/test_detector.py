@@ -168,6 +168,7 @@ def test_the_general_rule_leaves_alone_what_a_user_has_allowed(client, loosened)
 
     assert step(Agent(client, rules={"exact_repeat": loosened})) is None
     assert step(Agent(client, rules={"exact_repeat": loosened, "stalled": "pause"})) == 12
+    assert step(Agent(client, rules={"exact_repeat": loosened, "stalled": {"patience": {"waiting": 20}}})) is None
 
 
 def test_a_patience_is_a_setting(client):

@@ -29,10 +29,12 @@ def test_an_unknown_runner_going_nowhere(plain, runner):
     assert plain.alarms() == [("no_progress", "nudge"), ("no_progress", "pause")]
 
 
-@pytest.mark.parametrize("output", ["Step 3 failed over to the test mirror", "Imported 98 rows, 2 failed"])
+@pytest.mark.parametrize(
+    "output", ["Step 3 failed over to the test mirror", "Imported 98 rows, 2 failed", "Rows: 98 passed, 2 failed"]
+)
 def test_other_counts_are_no_test_results(plain, output):
     assert (
-        plain.until_paused(lambda n: (plain.edit(), plain.sh(f"./import part{n}", f"part{n}\n{output}")), most=4)
+        plain.until_paused(lambda n: (plain.edit(), plain.sh(f"./import part{n}", f"part{n}\n{output}")), most=3)
         is None
     )
     assert plain.findings() == []
@@ -105,3 +107,7 @@ def test_a_gain_clears_every_count(plain, loop):
 def test_a_bad_report_names_its_cause(plain, arguments, cause):
     with pytest.raises(InputError, match=cause):
         plain.run.report_progress(*arguments)
+
+
+def test_a_long_climb_may_rest_longer(plain):
+    assert plain.until_paused(lambda n: plain.run.report_progress(min(n, 95)), most=200) == 96 + 48

@@ -51,10 +51,10 @@ def assert_left_alone(agent, step, rounds):
         lambda n: f"Move {n} of 500",
         lambda n: f"Rendered on day {n} at {n % 24}h{n % 60:02}",
         lambda n: f"view={uuid.UUID(int=n * 7919)}",
-        lambda n: f"Session token {prose(n, 1)} in use",
+        lambda n: f"Session token x{n}{prose(n, 1)} in use",
         lambda n: f"第{n}步，共五百步",  # noqa: RUF001
     ],
-    ids=["counter", "time", "id", "word", "Chinese"],
+    ids=["counter", "time", "id", "token", "Chinese"],
 )
 @pytest.mark.parametrize("tool", ["click_element", "browser_action"])
 def test_a_screen_that_differs_only_in_what_always_changes(plain, tool, noise):
@@ -247,7 +247,7 @@ def test_one_exception_mended_at_call_after_call(plain):
         plain.sh("python app.py", f"{trace}\nTypeError: total() missing 1 required positional argument: 'tax'", 1)
 
     assert_left_alone(plain, lambda n: step(10 + 40 * n, THINGS[n]), 15)
-    assert plain.until_paused(lambda n: step(900 + n, "last")) == 9
+    assert plain.until_paused(lambda n: step(900 + n, "last")) == 10
 
 
 def test_one_call_that_hands_out_record_after_record(plain):
@@ -258,3 +258,59 @@ def test_one_call_that_hands_out_record_after_record(plain):
         }
 
     assert_left_alone(plain, lambda n: plain.call("next_customer", record(n)), 60)
+
+
+@pytest.mark.parametrize("tool", ["execute_sql", "query", "post_message"])
+def test_a_batch_whose_item_is_one_word_of_a_sentence(plain, tool):
+    def step(n):
+        plain.call(tool, "0", text=f"ALTER TABLE {prose(n, 1)} ENABLE ROW LEVEL SECURITY")
+
+    assert_left_alone(plain, step, 100)
+
+
+def test_a_few_new_rows_on_a_page_that_stays(plain):
+    assert_left_alone(plain, lambda n: plain.call("click", f"{prose(-1, 300)}\n{prose(n, 25)}", label="Next"), 40)
+
+
+def test_a_page_that_happens_to_speak_of_failure(plain):
+    def step(n):
+        plain.sh(f"./import part{n}.csv", f"{HITS}\nRows that failed are saved beside the file.")
+
+    assert_left_alone(plain, step, 40)
+
+
+def test_look_then_create_for_item_after_item(plain):
+    def step(n):
+        plain.call("get_user", "Error: user not found", id=n)
+        plain.call("create_user", "Created.", id=n)
+
+    assert_left_alone(plain, step, 120)
+
+
+def test_the_same_few_thoughts(plain):
+    assert_stalled(plain, lambda n: plain.call("think", "ok", thought=prose(n % 3)), range(110, 116))
+
+
+def test_an_exempt_tool_hides_no_loop(client):
+    agent = Agent(client, exempt_tools=["probe"])
+
+    def step(n):
+        agent.call("probe", "up")
+        agent.call("click", f"Move {n}\n{PAGE}", index=3)
+
+    assert_stalled(agent, step, range(12, 16))
+
+
+def test_a_screen_on_which_one_word_changes(plain):
+    assert_left_alone(plain, lambda n: plain.call("click", f"{PAGE}\nShowing {prose(n, 1)} now", label="Next"), 60)
+
+
+def test_a_batch_in_which_each_item_meets_the_rate_limit_once(plain):
+    assert_left_alone(
+        plain, lambda n: [plain.call("send", answer, to=n) for answer in (OSError("HTTP 429"), "ok")], 120
+    )
+
+
+def test_a_record_whose_count_moves(plain):
+    record = {"export": 7, "format": "csv", "rows": 40_000, "owner": "ana", "bucket": "exports", "region": "eu"}
+    assert_left_alone(plain, lambda n: plain.call("get_export", record | {"written": 500 * n}, id=7), 60)

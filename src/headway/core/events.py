@@ -42,6 +42,7 @@ class Call(NamedTuple):
     target: str = ""  # the file or package that it read or changed
     span: tuple[int, ...] = ()  # first and last line of a file that was written whole
     navigates: bool = False  # it took a step from wherever the agent was, as a scroll does
+    shell: bool = False  # it is a command line
     sleeps: bool = False  # it let time pass on purpose
 
 
@@ -85,6 +86,7 @@ class Novelty(NamedTuple):
     subject: bool = True  # its names, numbers and paths had not come together before
     result: int = 100  # percent, with little weight on parts that always change
     size: int = 0  # of the result, in distinct pairs of words
+    fresh: int = 0  # how many of those are new, a few with numbers or ids in them aside
 
 
 class Tests(NamedTuple):

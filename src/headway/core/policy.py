@@ -80,6 +80,13 @@ class Policy(NamedTuple):
     hash_test_ids: bool = False
     workspace: WorkspaceLimits = WorkspaceLimits()
 
+    def exempts(self, tool: str) -> bool:
+        if not self.exempt_tools:
+            return False
+        from fnmatch import fnmatchcase
+
+        return any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in self.exempt_tools)
+
     @property
     def has_limits(self) -> bool:
         limits = (self.budget_usd, self.max_calls, self.daily_budget_usd, *self.workspace)

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from contextlib import redirect_stdout
 from typing import Any, NamedTuple
 
 from headway.core.errors import InputError
@@ -24,7 +25,8 @@ class Options(NamedTuple):
 
 def serve(argv: list[str], is_last: bool = False) -> int:
     options = read_options(argv)
-    moment, answer = respond(options, _read_payload(), is_last)
+    with redirect_stdout(sys.stderr):  # a user's own rule may print, and the host must read only the answer
+        moment, answer = respond(options, _read_payload(), is_last)
     if moment is None:
         return 0
     module = host_module(options.host)

@@ -17,6 +17,8 @@ def halt(db: Connection, folder: str | None, run: Run, state: str, reason: str, 
     for member in mark_halted(db, folder, run, state, reason):
         _set_state(db, member.id, state, reason, run.id, why.cause.actor)
         log.append(db, member.id, event)
+        if state == STOPPED:
+            _forget_what_was_seen(db, member.id)
     trail.note_for(db, run.id, event.type.upper(), f"{why.cause.actor}: {reason}", why.at)
 
 
@@ -36,6 +38,10 @@ def _set_state(db: Connection, run_id: str, state: str, reason: str, halted_by: 
         "UPDATE runs SET state = ?, reason = ?, halted_by = ?, halted_for = ?, refused_in_a_row = 0 WHERE id = ?",
         (state, reason, halted_by, halted_for, run_id),
     )
+
+
+def _forget_what_was_seen(db: Connection, run_id: str) -> None:
+    db.execute("DELETE FROM seen WHERE run_id = ?", (run_id,))
 
 
 def with_marker(folder: str | None, run: Run) -> Run:
@@ -72,7 +78,7 @@ def end(db: Connection, run: Run, outcome: str | None, failed: bool, error: Even
             "UPDATE runs SET state = ?, outcome = ? WHERE id = ?", (FAILED if failed else COMPLETED, outcome, run.id)
         )
         log.append(db, run.id, Event(END, at=now, preview=outcome or "", error=error.error if error else ""))
-        db.execute("DELETE FROM seen WHERE run_id = ?", (run.id,))
+    _forget_what_was_seen(db, run.id)
     if run.state in (RUNNING, PAUSED, STOPPED):
         trail.note_for(
             db, run.id, "SESSION_END", f"calls={run.tool_calls} errors={run.errors} blocked={run.blocked}", now

@@ -58,7 +58,10 @@ class Custom:
     """A checked rule. Calling it gives a copy for one run, as calling a built-in rule's class does."""
 
     def __init__(self, given: Rule | type[Rule]) -> None:
-        rule = given() if isinstance(given, type) and issubclass(given, Rule) else given
+        try:
+            rule = given() if isinstance(given, type) and issubclass(given, Rule) else given
+        except TypeError as error:
+            raise InputError(f"{given!r:.80} cannot be made without arguments; give an instance ({error})") from None
         if not isinstance(rule, Rule) or type(rule).observe is Rule.observe:
             raise InputError(f"a rule must be a subclass of headway.Rule with an observe method, not {given!r:.80}")
         name = getattr(rule, "name", None)
@@ -73,7 +76,7 @@ class Custom:
             raise InputError(f"rule {name}: nudge_after must be 1 to {MAX_THRESHOLD:,}, and pause_after 0 or no less")
         try:
             _words(rule, 1), _saved(rule)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise InputError(f"rule {name}: {_described(error)}") from None
         self.name, self.defaults, self._rule = name, RuleSettings(first, last), deepcopy(rule)
 
@@ -108,15 +111,16 @@ class _Running(built_in.Rule):
                 if has_grown or (is_restart and count)
                 else None
             )
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._give_up(error)
             return None
 
     def state(self) -> dict[str, Any]:
         try:
             return {"count": self._count, "evidence": self._evidence, "own": _saved(self._rule)}
-        except Exception as error:
-            self._give_up(error)
+        except (Exception, SystemExit) as error:
+            # It goes on in this process.
+            faults.warn_once(f"the rule {self._rule.name} cannot be saved ({_described(error)})", self._rule.name)
             return {}
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -124,7 +128,7 @@ class _Running(built_in.Rule):
             self._count, self._evidence = state["count"], state["evidence"]
             vars(self._rule).update(state["own"])
 
-    def _give_up(self, error: Exception) -> None:
+    def _give_up(self, error: BaseException) -> None:
         self._is_broken = True
         faults.warn_once(f"the rule {self._rule.name} failed, and is left out ({_described(error)})", self._rule.name)
 
@@ -170,5 +174,5 @@ def _saved(rule: Rule) -> dict[str, Any]:
     return vars(rule)
 
 
-def _described(error: Exception) -> str:
+def _described(error: BaseException) -> str:
     return preview(f"{type(error).__name__}: {error}")

@@ -33,7 +33,7 @@ def load(named: tuple[str, ...]) -> "list[Custom]":
     for reference in named:
         try:
             rules.append(Custom(resolve_name(reference)))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             faults.warn_once(f"the installed rule {reference} is left out ({type(error).__name__}: {error})")
     return rules
 

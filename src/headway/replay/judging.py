@@ -2,9 +2,10 @@
 
 import os
 import re
+import sys
 from collections import defaultdict, deque
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, redirect_stdout
 from typing import Any
 
 from headway.calls.tools import read_tool
@@ -28,7 +29,8 @@ _REPLIES_COMPARED = 15
 
 def judge(recording: Recording, settings: Mapping[str, Any]) -> Story:
     """Judge as `enforce` would, going on after each pause as if a person had resumed at once."""
-    with closing(Journal(None)) as journal:
+    # What a user's own rule prints must not get among the results.
+    with closing(Journal(None)) as journal, redirect_stdout(sys.stderr):
         player = _Player(journal, recording, {**_for_rules(settings), "mode": ENFORCE, "audit.enabled": False})
         last_steps = {step.agent: step for step in recording.steps}
         for step in recording.steps:

@@ -9,7 +9,7 @@ from headway.core.money import dollars
 from headway.core.runs import Run
 from headway.core.text import counted, printable, shorten
 from headway.rules.catalogue import RULES
-from headway.rules.wording import with_detail
+from headway.rules.wording import call_text, with_detail
 
 _QUOTED, _MOST_TRIED = 80, 4
 _DONE = {FLAG: "flagged", NUDGE: "nudged", PAUSE: "paused"}
@@ -50,15 +50,18 @@ def _tried(stretch: Sequence[Event]) -> str:
     """Changes if there were any, and otherwise the calls, unless they were all the same one."""
     calls = [event for event in stretch if event.call.tool and event.call.kind not in (WAIT, BOOKKEEPING)]
     changes = [event for event in calls if event.change.made]
-    tried = Counter(
-        ("editing " * (event.call.kind == EDIT and bool(event.call.target) and " " not in event.preview))
-        + f"`{shorten(event.preview or event.call.tool, _QUOTED)}`"
-        for event in changes or calls
-    )
+    tried = Counter(map(_attempt, changes or calls))
     if not changes and len(tried) < 2:
         return ""
     listed = [what + f" ({times} times)" * (times > 1) for what, times in tried.most_common(_MOST_TRIED)]
     return f"Already tried: {', '.join(listed)}{f' and {len(tried) - len(listed)} more' * (len(tried) > len(listed))}."
+
+
+def _attempt(event: Event) -> str:
+    call = event.call
+    if call.kind == EDIT and call.target and event.preview and not call.shell:
+        return f"editing `{shorten(event.preview, _QUOTED)}`"
+    return f"`{shorten(event.preview if call.shell and event.preview else call_text(event), _QUOTED)}`"
 
 
 def what_was_done(finding: Finding) -> str:

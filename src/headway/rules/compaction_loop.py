@@ -11,7 +11,7 @@ from headway.rules.work import Work
 _READS = 256
 _SHORT = 8  # characters of a fingerprint, since many are kept
 # Between two compactions, at least this many reads, and this share of them, must be old ones.
-_FEWEST, _SHARE = 2, 0.75
+_FEWEST, _SHARE = 2, 0.9
 
 
 class CompactionLoop(Rule):
@@ -20,7 +20,7 @@ class CompactionLoop(Rule):
     unit = "compactions"
     defaults = RuleSettings(2, 3)
     wakes_on = (MODEL,)
-    advice = "It does not all fit in the context. Read less at a time, and write down or act on what you find."
+    advice = "It does not all fit in the context. Read less at a time, and act on each part before the next."
 
     def __init__(self) -> None:
         self.results: dict[str, int] = {}

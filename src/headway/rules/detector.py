@@ -19,6 +19,7 @@ STATE_VERSION = 7
 
 _STRETCHES = 64
 _GENERAL = "stalled"
+_LADDER = {"action", "nudge_after", "pause_after"}
 _SEE_STALE_STEPS = list(RULES)[: list(RULES).index(_GENERAL)]
 
 
@@ -26,9 +27,9 @@ class Detector:
     def __init__(self, policy: Policy, custom: "Sequence[Custom]" = ()) -> None:
         self._policy, self._custom = policy, {rule.name: rule for rule in custom}
         known = {name: rule.defaults.under(policy, name) for name, rule in (RULES | self._custom).items()}
-        # What a user has told one rule to put up with, the general rule must not stop, unless it is tuned too.
+        # What a user has told one rule to put up with, the general rule must not stop, unless it is told to.
         self._lenient = {name for name in _SEE_STALE_STEPS if _is_looser(known[name], RULES[name].defaults)}
-        self._lenient = set() if _GENERAL in policy.rules else self._lenient
+        self._lenient = set() if policy.rules.get(_GENERAL, {}).keys() & _LADDER else self._lenient
         self._settings = {name: each for name, each in known.items() if each.action != OFF or name in self._lenient}
         self.seq = 0  # of the last event seen
         self.tracker = Tracker()
@@ -55,7 +56,7 @@ class Detector:
         if event.gap:
             self._gap = event.seq
         event, work = self.tracker.observe(event)
-        if event.call.tool and self._is_exempt(event.call.tool):
+        if event.call.tool and self._policy.exempts(event.call.tool):
             event = _exempted(event)
             self.tracker.checks.lone_tests = ""  # so a report of its results is not a second sight of them
 
@@ -112,13 +113,6 @@ class Detector:
         self._types = types
         rules = ((name, rule, self._settings[name]) for name, rule in self._rules.items())
         self._awake = [each for each in rules if not set(types).isdisjoint(each[1].wakes_on)]
-
-    def _is_exempt(self, tool: str) -> bool:
-        if not self._policy.exempt_tools:
-            return False
-        from fnmatch import fnmatchcase
-
-        return any(fnmatchcase(tool.lower(), pattern.lower()) for pattern in self._policy.exempt_tools)
 
     def _finding(self, rule: str, action: str, sighting: Sighting, event: Event) -> Finding | None:
         is_proven = sighting.certain and sighting.evidence[0] >= self._gap

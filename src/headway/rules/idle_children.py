@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from headway.core.events import CHILD, INPUT, Event
+from headway.core.events import BRIEF, CHILD, INPUT, TOOL, Event
 from headway.core.findings import Finding
 from headway.rules.memory import extend
 from headway.rules.rule import Rule, RuleSettings, Sighting
 from headway.rules.wording import with_detail
 from headway.rules.work import Work
 
+_MOSTLY_NEW = 60  # percent
 _CLOCK_ERROR = 0.002  # times are stored to the millisecond
 
 
@@ -28,8 +29,11 @@ class IdleChildren(Rule):
 
     def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
         is_fruitful = event.type == CHILD and event.new.call > 0
+        has_learned = event.type == TOOL and event.new.result > _MOSTLY_NEW and event.new.size >= BRIEF
         if is_fruitful or work.changed or work.progressed or (event.type == INPUT and work.is_news):
             self.level, self.count, self.evidence = 0, 0, []
+        elif has_learned and not event.result.failure:
+            self.level = max(self.level - 1, 0)  # a sub-agent's report, or the parent's own work
         if event.type != CHILD or is_fruitful:
             return None
         self.evidence = extend(self.evidence, event.seq)

@@ -9,6 +9,9 @@ from headway.rules.rule import Rule, RuleSettings, Sighting
 from headway.rules.wording import with_detail
 from headway.rules.work import Work
 
+# A long climb is noisy, and may rest longer: the thresholds are given once for each this many reports of it.
+_CLIMB = 24
+
 
 class Plateau(Rule):
     name = "plateau"
@@ -21,15 +24,17 @@ class Plateau(Rule):
     def __init__(self) -> None:
         self.reports: dict[str, int] = {}  # by measure, since any last gained
         self.evidence: list[int] = []
+        self.total = 0
 
     def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
+        self.total += event.type == PROGRESS
         if work.progressed:
             self.reports, self.evidence = {}, [event.seq]
         if event.type != PROGRESS or work.progressed:
             return None
         count = self.reports[event.measure.name] = self.reports.get(event.measure.name, 0) + 1
         self.evidence = extend(self.evidence, event.seq)
-        return Sighting(count, self.evidence, {})
+        return Sighting(count / max((self.total - count) / _CLIMB, 1), self.evidence, {"count": count})
 
     @staticmethod
     def explain(finding: Finding, evidence: Sequence[Event]) -> str:

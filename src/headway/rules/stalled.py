@@ -15,19 +15,20 @@ from headway.rules.wording import call_text, with_detail
 from headway.rules.work import Work
 
 # What a step that is not stale takes off the level.
-_RELIEF = {"cleared": math.inf, "learned": 2, "done": 1, "neutral": 0}
+_RELIEF = {"cleared": math.inf, "learned": 2, "done": 1, "changed": 0.25, "neutral": 0}
 # The excuses of a stale step, each with how many such steps count as one.
 _PATIENCE = {
     "idle": 2,  # a reply with no call
     "same_answer": 2,  # a new call, and a long answer that is not
     "prompting": 3,  # a harness's "continue"
     "guessing": 4,  # a new name, which is not there either
-    "rework": 5,  # a file read again, an edit much like an earlier one, a check after a change
     "navigating": 5,
     "network": 5,
+    "rework": 6,  # a file read again, an edit much like an earlier one, a check after a change
     "waiting": 8,
-    "counting": 10,  # a short answer in which only a counter moves
+    "inching": 10,  # a word or two of a screen is new, or a number in a record or a command's output
     "editing": 10,  # a failure that the edit has moved, or was not aimed at
+    "notes": 10,  # a thought or a plan that has been written down before
     "sleeping": 50,  # a wait that lets time pass, or whose output moves
 }
 _CLAIMS = {
@@ -38,9 +39,11 @@ _CLAIMS = {
     "same_answer": "{} different calls got answers that had been seen before",
     "prompting": "The agent was told to go on {} times, and did nothing new",
 }
-_REWORDED = 30  # a call or a prompt with no more than this percentage of new words says what an earlier one did
+_REWORDED = 30  # an edit or a prompt with no more than this percentage of new words says what an earlier one did
 _MOSTLY_NEW = 60  # percent, for a reply and for a job's output
 _SCREEN = 25  # pairs of words; an answer this long says more than that the call was taken
+_PAGE = 100  # and one this long is no part of a batch, if not a word of it is new
+_SOMETHING = 12  # this many new pairs are news, in however long an answer
 _REMEMBERED = 64
 
 
@@ -48,7 +51,7 @@ class Stalled(Rule):
     name = "stalled"
     sees = "Step after step brings nothing that the run has not seen."
     unit = "steps"
-    defaults = RuleSettings(7, 11, _PATIENCE)
+    defaults = RuleSettings(6, 11, _PATIENCE)
     advice = "Going on like this will show nothing more. Use what you know, or try something of another kind."
 
     def __init__(self) -> None:
@@ -56,12 +59,14 @@ class Stalled(Rule):
         self.steps: dict[str, int] = {}  # stale ones, by excuse
         self.evidence: list[int] = []
         self.turn = 0
+        self.excuse = ""  # of the last stale step
         self.failures: dict[str, int] = {}
         self.failed_at = 0  # a seq
         self.looks: dict[str, int] | None = None  # calls made since the last new edit, folder or compaction
         self.has_written = False  # the last reply was new
         self.was_asked = False
-        self.was_rejected = False  # the last call was an edit that did not apply
+        self.rejected = ""  # the last call, if the network failed it; or EDIT, if it did not apply
+        self.awaits_tool = False
         self.model_is_down = False
 
     def observe(self, event: Event, work: Work, settings: RuleSettings) -> Sighting | None:
@@ -72,12 +77,14 @@ class Stalled(Rule):
             self.was_asked = work.waited or work.is_news
         elif self.was_asked and verdict not in _RELIEF:
             verdict, self.was_asked = "neutral", False
+        if verdict == "learned":  # the scrolls and clicks before it did lead somewhere
+            self.level -= self.steps.pop("navigating", 0) / settings.patience["navigating"]
         self.level = max(self.level - _RELIEF.get(verdict, 0), 0)
         if not self.level:
             self.steps, self.evidence = {}, []
         if verdict in _RELIEF or 0 < event.turn == self.turn:
             return None
-        self.turn, self.evidence = event.turn, extend(self.evidence, event.seq)
+        self.turn, self.excuse, self.evidence = event.turn, verdict, extend(self.evidence, event.seq)
         self.level = round(self.level + 1 / settings.patience.get(verdict, 1), 6)
         self.steps[verdict] = self.steps.get(verdict, 0) + 1
         count = sum(self.steps.values())
@@ -85,50 +92,72 @@ class Stalled(Rule):
         return Sighting(self.level, self.evidence, {"count": count, "pattern": pattern})
 
     def _judge(self, event: Event, work: Work) -> str:
+        call, new = event.call, event.new
         if work.compacted or work.moved:
             self.looks = {}
         if event.type == MODEL:
             return self._judge_reply(event, work)
+        self.awaits_tool &= event.type != TOOL
         if event.type == INPUT:
             return "neutral" if self.has_written else "prompting"
-        if event.type != TOOL or event.call.kind == BOOKKEEPING:
-            return "done" if work.moved else "neutral"
+        if event.type != TOOL or not call.digest:
+            return "neutral"
+        if call.kind == BOOKKEEPING:
+            return "done" if work.moved else "neutral" if call.shell or new.subject or new.call else "notes"
+        edits_text = call.kind == EDIT and (bool(call.target) or new.size >= BRIEF)  # and is no mere `add_item`
+        is_new_call = new.subject or new.call > (_REWORDED if edits_text else 0)
+        if self._has_overcome(event, is_new_call):
+            return "learned"
         if event.result.transient:
             return "sleeping" if work.waited else "network"
-        if event.call.kind == WAIT:
-            is_moving = work.waited or work.is_news
-            return "learned" if event.new.result > _MOSTLY_NEW else "sleeping" if is_moving else "waiting"
+        if call.kind == WAIT:
+            if new.result > _MOSTLY_NEW and new.size >= BRIEF:
+                return "learned"
+            return "sleeping" if work.waited or work.is_news else "waiting"
+        return self._judge_call(event, work, is_new_call)
 
-        is_new_call = event.new.subject or event.new.call > _REWORDED
-        follows_change = self.looks is not None and event.call.digest not in self.looks
+    def _judge_call(self, event: Event, work: Work, is_new_call: bool) -> str:
+        call, result, new = event.call, event.result, event.new
+        follows_change = self.looks is not None and call.digest not in self.looks
         if event.change.made and is_new_call:
             self.looks = {}
         elif self.looks is not None:
-            remember(self.looks, event.call.digest, 1, _REMEMBERED)
-        failure = event.result.failure or event.result.doubt
-        failure += event.tests.digest if event.tests and failure else ""
-        is_old_failure = failure in self.failures
-        if failure:
-            remember(self.failures, failure, 1, _REMEMBERED)
+            remember(self.looks, call.digest, 1, _REMEMBERED)
 
-        was_rejected, self.was_rejected = self.was_rejected, event.call.kind == EDIT and event.failed
-        if was_rejected and event.change.made and is_new_call:
-            return "learned"  # how to make the edit apply
-        if event.result.failure or is_old_failure:
-            was_edited, self.failed_at = work.last_change > self.failed_at, event.seq
-            return _judge_failure(event, work, is_old_failure, is_new_call, was_edited)
-        if event.new.result > FAMILIAR:
-            return "neutral" if event.call.kind == EDIT else "learned"  # an edit's answer only quotes the edit
+        if failure := result.failure or result.doubt:
+            failure += event.tests.digest if event.tests else ""
+            is_old, was_edited = failure in self.failures, work.last_change > self.failed_at
+            remember(self.failures, failure, 1, _REMEMBERED)
+            self.failed_at = event.seq
+            # Words of trouble from a call that ended well count only when an edit should have changed them.
+            if result.failure or (is_old and was_edited):
+                return _judge_failure(event, work, is_old, is_new_call, was_edited)
+        if event.change.made and new.subject:
+            # It gets on with a batch, unless it is one more attempt at a failure.
+            return "neutral" if self.excuse in ("stale", "editing") else "changed"
+        if new.result > FAMILIAR or new.fresh >= _SOMETHING:
+            return "neutral" if call.kind == EDIT and is_new_call else "learned"  # an edit's answer only quotes it
         return _judge_new_call(event) if is_new_call else _judge_repeat(event, work, follows_change)
 
+    def _has_overcome(self, event: Event, is_new_call: bool) -> bool:
+        """Whether this is a new edit that applies where the last did not, or a retry that gets through."""
+        if event.call.sleeps:
+            return False
+        is_edit = event.call.kind == EDIT and not event.result.transient
+        attempt, rejected = EDIT if is_edit else event.call.digest, self.rejected
+        self.rejected = attempt if event.result.transient or (is_edit and event.result.failure) else ""
+        return not event.result.failure and (rejected == event.call.digest or (rejected == attempt and is_new_call))
+
     def _judge_reply(self, event: Event, work: Work) -> str:
+        awaited_tool, self.awaits_tool = self.awaits_tool, bool(event.model.acted)
         was_down, self.model_is_down = self.model_is_down, event.result.transient
         if self.model_is_down:
             return "sleeping" if work.waited else "network"
-        self.has_written = bool(event.new.size) and event.new.result > _MOSTLY_NEW
+        self.has_written = event.new.size > 0 and event.new.result > (_MOSTLY_NEW if event.new.size >= BRIEF else 99)
         if was_down or (work.is_news and event.model.acted is False):
             return "learned" if was_down else "done"
-        return "idle" if event.model.acted is False else "neutral"
+        # A tool that the last reply asked for may have run where Headway does not see it.
+        return "idle" if event.model.acted is False and not awaited_tool else "neutral"
 
     @staticmethod
     def explain(finding: Finding, evidence: Sequence[Event]) -> str:
@@ -152,19 +181,23 @@ def _judge_new_call(event: Event) -> str:
     call, new = event.call, event.new
     if event.result.empty:
         return "guessing"
-    is_same_answer = not new.result and (call.kind == READ or not new.subject)
-    if new.size >= _SCREEN and (is_same_answer or call.navigates or not (new.subject or event.change.made)):
-        return "rework" if call.kind == READ and call.target else "same_answer"
-    return "done" if new.subject and not event.change.made else "neutral"
+    if new.size >= _SCREEN and call.navigates:
+        return "neutral" if new.fresh else "same_answer"
+    if new.size >= _SCREEN and not new.subject and (call.kind == READ or not new.result):
+        return "same_answer"
+    if new.size >= (_SCREEN if call.kind == READ else _PAGE) and not new.result:
+        return "guessing"
+    return "neutral" if event.change.made else "done"
 
 
 def _judge_repeat(event: Event, work: Work, follows_change: bool) -> str:
     """It succeeded, and neither the call nor its answer is new."""
     call, is_brief = event.call, event.new.size < BRIEF
+    is_record = call.kind == READ and not call.navigates and event.new.size < _SCREEN
     if work.waited:
         return "sleeping"
-    if is_brief and event.new.result:
-        return "counting"
+    if work.is_news and (event.new.fresh or (event.new.result and (is_brief or is_record or call.shell))):
+        return "inching"
     if event.is_blind_step:
         return "navigating"
     is_file = call.kind == READ and bool(call.target)

@@ -7,7 +7,7 @@ fingerprint of a whole text, they could be attacked by frequency. The event keep
 import re
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import compress, pairwise, repeat
+from itertools import count, pairwise, repeat
 from operator import and_
 from typing import NamedTuple
 from zlib import crc32
@@ -40,19 +40,22 @@ class Sketch(NamedTuple):
     wording: set[int]
     pairs: set[int] | None
     size: int = 0
-    words: Sequence[int] = ()  # that the pairs are made of
+    # What the pairs are made of. Neither outlives the step.
+    words: Sequence[bytes] = ()
+    codes: Sequence[int] = ()
 
 
 def sketch(text: Text, key: int) -> Sketch:
     """Needs no memory, so it can be done before the journal is locked."""
     subject = hash((key, _SUBJECT, crc32(text.subject.encode(errors="replace")))) & _MASK
-    wording = set(_hashes(zip(_words(text.wording, key)[:_MOST_PIECES]))) if text.wording else set()
+    wording = set(_hashes(zip(map(crc32, _words(text.wording)[:_MOST_PIECES], repeat(key))))) if text.wording else set()
     if text.result is None:
         return Sketch(subject, wording, None)
-    words = [key, *_words(" ".join(dict.fromkeys(text.result.split("\n"))), key)]  # a line said again adds nothing
-    pairs = set(_hashes(pairwise(words)))
+    words = [b"", *_words(" ".join(dict.fromkeys(text.result.split("\n"))))]  # a line said again adds nothing
+    codes = list(map(crc32, words, repeat(key)))
+    pairs = set(_hashes(pairwise(codes)))
     kept = pairs if len(pairs) <= _MOST_PIECES else set(sorted(pairs)[:_MOST_PIECES])
-    return Sketch(subject, wording, kept, len(pairs), words)
+    return Sketch(subject, wording, kept, len(pairs), words, codes)
 
 
 class Memory:
@@ -66,26 +69,29 @@ class Memory:
     def measure(self, step: Sketch) -> tuple[Novelty, bytes]:
         """Remember the step. Returns its novelty, and what `recall` needs to bring another memory up to date."""
         added = {step.subject, *step.wording, *(step.pairs or ())} - self.newer
-        unseen, result = added - self.older, 100
+        unseen, result, fresh = added - self.older, 100, 0
         if step.pairs is not None:
             new = unseen & step.pairs
-            usual = self._usual_changes(step, new, added) if 0 < 2 * len(new) <= len(step.pairs) else 0
+            usual, numeric = self._small_changes(step, new, added) if 0 < 2 * len(new) <= len(step.pairs) else (0, 0)
             result = _percent(len(new) - (1 - _ALWAYS_CHANGING) * min(usual, _MOST_CHANGING), len(step.pairs))
+            fresh = len(new) - min(numeric, _MOST_CHANGING)
         call = _percent(len(unseen & step.wording), len(step.wording))
         if (self.steps + 1) % GENERATION == 0:  # what is still being seen goes into the new generation too
             added |= {step.subject, *step.wording, *(step.pairs or ())}
         self._turn_to(self.steps + 1)
         self.newer |= added
-        return Novelty(call, step.subject in unseen, result, step.size), array("I", added).tobytes()
+        return Novelty(call, step.subject in unseen, result, step.size, fresh), array("I", added).tobytes()
 
-    def _usual_changes(self, step: Sketch, new: set[int], added: set[int]) -> int:
-        """How many of the new pairs stand where new ones did before. Their places are `added`."""
-        usual = 0
-        for before, after in set(compress(pairwise(step.words), map(new.__contains__, _hashes(pairwise(step.words))))):
-            places = set(_hashes(((before, _CHANGES), (_CHANGES, after))))
+    def _small_changes(self, step: Sketch, new: set[int], added: set[int]) -> tuple[int, int]:
+        """How many new pairs stand where new ones did before, and how many hold a digit. Their places are `added`."""
+        usual = numeric = 0
+        place_of = dict(zip(_hashes(pairwise(step.codes)), count(), strict=False))
+        for at in map(place_of.__getitem__, new):
+            places = set(_hashes(((step.codes[at], _CHANGES), (_CHANGES, step.codes[at + 1]))))
             usual += not (places.isdisjoint(self.newer) and places.isdisjoint(self.older))
+            numeric += bool(re.search(rb"\d", step.words[at] + step.words[at + 1]))
             added |= places - self.newer
-        return usual
+        return usual, numeric
 
     def recall(self, step: int, added: bytes) -> None:
         self._turn_to(step)
@@ -103,15 +109,16 @@ class Memory:
 
 
 def without_numbers(text: str) -> str:
-    return re.sub(r"\d+", "#", text)
+    """Or ids: any word with a digit in it."""
+    return re.sub(r"\b[A-Za-z]*+\d[\dA-Za-z]*+", "#", text)
 
 
-def _words(text: str, key: int) -> list[int]:
+def _words(text: str) -> list[bytes]:
     if len(text) > _MOST_READ:
         text = f"{text[: _MOST_READ // 2]} {text[-_MOST_READ // 2 :]}"
     if not text.isascii():  # Chinese and Japanese put no spaces between words, so there a character stands for one
         text = re.sub(r"[\u3000-\u9fff]", r" \g<0> ", text)
-    return list(map(crc32, text.encode(errors="replace").translate(_SEPARATORS).split(), repeat(key)))
+    return text.encode(errors="replace").translate(_SEPARATORS).split()
 
 
 def _hashes(pieces: Iterable[tuple[int, ...]]) -> Iterable[int]:

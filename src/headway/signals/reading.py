@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from headway.calls.failures import find_failure, is_unnamed_absence
@@ -25,15 +25,14 @@ from headway.signals.testresults import summarise
 from headway.signals.testrunners import TestReport, counts, read_console
 
 _NAME_LENGTH = 100
-_STATUS_LENGTH = 2_000
+_SHORT_ANSWER, _STATUS_LENGTH = 200, 2_000
 _NOT_YET = (
     r"(?i)(?:\A|\b(?:status|state|phase)\W{1,5}|\b(?:is|still) )\W{0,2}"
     r"(?:pending|running|queued|in.progress|processing|provisioning|building|deploying|starting|waiting|not ready)"
-    r"(?:\W{0,4}\Z|[\"',]|\W{1,3}\d+%| *\n *\w+:)"
+    r"(?:\W{0,4}\Z|[\"',]|\W{1,3}\d+%| *\n *\w+:)|\b(?:status|state|phase)\W{1,5}[a-z]+ing[\"']"
 )
-_NOTHING_FOUND = (
-    r"(?i)\W*(?:\Z|\w+\W+\[\]\W*\Z|(?:\w+ )?(?:no|0) (?:\w+ )?(?:result|match|file|hit)|.*\bnot found\W*\Z)"
-)
+_NOTHING_FOUND = r"(?i)\W*(?:\Z|\w+\W+\[\]\W*\Z|(?:\w+ )?(?:no|0) (?:\w+ )?(?:result|match|file|hit)|.*\bnot found\b)"
+_QUERIES = ("query", "q")
 _PRIVATE_ARGUMENTS = ("prompt", "message", "code", "script", "source", "content", "text", "body", "reply")
 _to_json = json.JSONEncoder(sort_keys=True, ensure_ascii=False, default=repr).encode
 
@@ -74,6 +73,7 @@ def read_tool_call(call: ToolCall, result: ToolResult, fingerprint: Fingerprinte
         fingerprint(intent.target.removeprefix("./")) if intent.target else "",
         lines_written(call, intent) if change.made else (),
         navigates=not (failure or result.exit_code) and is_step(call, intent),
+        shell=bool(intent.command),
         sleeps=intent.sleeps,
     )
     answer = Result(
@@ -82,7 +82,7 @@ def read_tool_call(call: ToolCall, result: ToolResult, fingerprint: Fingerprinte
         fingerprint(doubt.signature) if doubt and not doubt.transient else "",
         masked=failure is not None and (result.exit_code == 0 or result.is_error is False) and not result.exit_code,
         transient=failure is not None and failure.transient,
-        empty=intent.kind == READ and len(output) < _NAME_LENGTH * 2 and bool(re.match(_NOTHING_FOUND, output)),
+        empty=_found_nothing(intent, output),
     )
     event = Event(
         events.TOOL,
@@ -139,9 +139,11 @@ def _test_report(intent: Intent, result: ToolResult, output: str) -> TestReport 
     if intent.kind not in (RUN, WAIT):
         return None
     report = read_console(output, intent.command, result.exit_code)
-    return report or (
-        counts.read(output) if intent.kind == RUN and not (intent.shows_files or intent.network) else None
-    )
+    if report or intent.kind != RUN or intent.shows_files or intent.network:
+        return report
+    report = counts.read(output)
+    # A job that counts its failed items and ends well is no test run.
+    return None if report and report.failed and result.exit_code == 0 and not intent.hides_status else report
 
 
 def _failure(call: ToolCall, intent: Intent, result: ToolResult, output: str, tests: Tests | None) -> Failure | None:
@@ -165,28 +167,29 @@ def _change(call: ToolCall, intent: Intent, failure: Failure | None, fingerprint
     return Change(True, intent.undoes and not failure, is_test_file(intent.target), before, after, shift(call, intent))
 
 
-def _wording(tool: str, intent: Intent, arguments: object) -> tuple[str, str]:
+def _wording(tool: str, intent: Intent, arguments: Mapping[str, object]) -> tuple[str, str]:
     """A call's subject, which is its names, numbers and commands, and its free text, which can be put another way."""
     subject, free = [tool], []
-    for value in _values(arguments):
-        words = value.split()
-        if len(words) < 3:
-            subject += words
-        elif intent.command:
-            subject += sorted(set(words))
-        else:
-            free.append(value)
-            if intent.kind != EDIT:
-                subject += sorted({word for word in words if not word.strip(".,:;?!()").replace("'", "").isalpha()})
+    for name, given in arguments.items():
+        for value in _values(given):
+            words = value.split()
+            if len(words) < 3 and not (name in _QUERIES and len(words) > 1):
+                subject += words
+            elif intent.command:
+                subject += sorted(set(words))
+            else:
+                free.append(value)
+                if intent.kind != EDIT:
+                    subject += sorted({word for word in words if re.search(r"[\d/_@]", word)})
     return " ".join(subject), " ".join(free).lower()
 
 
-def _values(value: object, depth: int = 8) -> Iterator[str]:
-    if isinstance(value, dict | list | tuple) and depth:
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _values(item, depth - 1)
-    else:
-        yield str(value)
+def _values(value: object, depth: int = 8) -> list[str]:
+    if not isinstance(value, dict | list | tuple) or not depth:
+        return [str(value)]
+    return [
+        text for item in (value.values() if isinstance(value, dict) else value) for text in _values(item, depth - 1)
+    ]
 
 
 def _subject(call: ToolCall, intent: Intent) -> str:
@@ -213,6 +216,11 @@ def _stops(report: TestReport, output: str, fingerprint: Fingerprinter) -> tuple
         *(f"{fingerprint(test)}:{fingerprint(place)}" for test, place in statements.items()),
         *(f"{fingerprint(test)}:{BY_LINE}{fingerprint(place)}" for test, place in lines.items()),
     )
+
+
+def _found_nothing(intent: Intent, output: str) -> bool:
+    is_look_up = intent.kind == READ or (intent.network and bool(intent.command and output))
+    return is_look_up and len(output) < _SHORT_ANSWER and bool(re.match(_NOTHING_FOUND, output))
 
 
 def _says_not_yet(intent: Intent, output: str) -> bool:

@@ -30,7 +30,8 @@ def repeats_at_the_end(reply: str) -> int:
     """How many times over the reply ends in one passage, if that goes on as only a runaway does; otherwise 0."""
     if len(reply) < _RUNAWAY_LENGTH:
         return 0
-    reply = reply[:-_CUT_NOTE]
+    # A table that is closed at its end was finished, however alike its rows are.
+    reply = reply if re.search(r"(?:[]}]\s*[]}]|```|\"})\s*\Z", reply[-_CUT_NOTE:]) else reply[:-_CUT_NOTE]
     probe = len(reply) - _PROBE
     period = probe - (earlier := reply.rfind(reply[probe:], 0, len(reply) - 1))
     length = max(_RUNAWAY_LENGTH - _CUT_NOTE, _FEWEST_REPEATS * period)

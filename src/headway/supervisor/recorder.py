@@ -106,7 +106,7 @@ class Recorder:
         if is_new and self.run.parent_id is not None:
             from headway.supervisor import children
 
-            if chain := children.at_start(db, self.run, event.at):
+            if chain := children.at_start(db, self.run, self.policy, event.at):
                 self._tell(db, *chain, None)
                 return decision._replace(
                     **dict(zip(("state", "reason"), self.columns(db, "state, reason"), strict=True))
@@ -119,7 +119,7 @@ class Recorder:
         from headway.supervisor import children
 
         run = self.stored_run(db)
-        if run.parent_id is not None and (news := children.at_end(db, run, now)):
+        if run.parent_id is not None and (news := children.at_end(db, run, self.policy, now)):
             self._tell(db, run.parent_id, news[0], sketch(news[1], self.fingerprint.seed))
 
     def _tell(self, db: Connection, run_id: str, event: Event, sketch: "Sketch | None") -> None:

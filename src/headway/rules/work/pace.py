@@ -7,8 +7,8 @@ from headway.rules.memory import remember
 _BEFORE_A_CALL, _BEFORE_A_POLL, _WITH_NO_MODEL_CALL = 60, 20, 1
 # A harness says "continue" at once. A prompt that takes this long to come is a person's, or a schedule's.
 _TIME_TO_TYPE = 10
-# A prompt that shrinks to this share has been compacted.
-_COMPACTED = 0.6
+# A prompt that shrinks to this share, from at least this many tokens, has been compacted.
+_COMPACTED, _FULL = 0.6, 16_000
 
 
 class Pace:
@@ -65,7 +65,7 @@ class Pace:
             return False
         before = self.tokens.get(model.name, 0)
         remember(self.tokens, model.name, model.input_tokens, 8)
-        return model.input_tokens < _COMPACTED * before
+        return model.input_tokens < _COMPACTED * before and before >= _FULL
 
     def _has_waited(self, event: Event) -> bool:
         if event.type == INPUT:
