@@ -49,4 +49,4 @@ def test_a_run_is_taken_up_and_judged_by_todays_rules(client, run):
         client.resume(run)
     agent = Agent(client)
     agent.run = SupervisedRun(client, client.create_task("Shop", policy={"mode": "enforce"}), run_id=run)
-    assert agent.until_paused(lambda n: agent.call("find_file", "No matches", name=f"conf{n}")) == 45
+    assert agent.until_paused(lambda n: agent.call("find_file", "No matches", name=f"conf{n}")) == 41

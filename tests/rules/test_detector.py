@@ -167,10 +167,10 @@ def test_the_general_rule_leaves_alone_what_a_user_has_allowed(client, loosened)
         return agent.until_paused(lambda n: agent.call("build", "The build is up to date."), most=30)
 
     assert step(Agent(client, rules={"exact_repeat": loosened})) is None
-    assert step(Agent(client, rules={"exact_repeat": loosened, "stalled": "pause"})) == 12
+    assert step(Agent(client, rules={"exact_repeat": loosened, "stalled": "pause"})) == 11
     assert step(Agent(client, rules={"exact_repeat": loosened, "stalled": {"patience": {"waiting": 20}}})) is None
 
 
 def test_a_patience_is_a_setting(client):
     agent = Agent(client, rules={"stalled": {"patience": {"waiting": 2}}})
-    assert agent.until_paused(lambda n: agent.call("get_job_status", "running", id=7)) == 23
+    assert agent.until_paused(lambda n: agent.call("get_job_status", "running", id=7)) == 21

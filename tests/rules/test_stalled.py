@@ -58,12 +58,12 @@ def assert_left_alone(agent, step, rounds):
 )
 @pytest.mark.parametrize("tool", ["click_element", "browser_action"])
 def test_a_screen_that_differs_only_in_what_always_changes(plain, tool, noise):
-    assert_stalled(plain, lambda n: plain.call(tool, f"{noise(n)}\n{PAGE}", index=3), range(12, 16))
+    assert_stalled(plain, lambda n: plain.call(tool, f"{noise(n)}\n{PAGE}", index=3), range(11, 15))
     assert "steps showed nothing that the run had not seen" in plain.reason
 
 
 def test_clicks_on_one_thing_after_another_that_leave_the_page_as_it_is(plain):
-    assert_stalled(plain, lambda n: plain.call("click", f"Move {n}\n{HITS}", index=n), range(22, 26))
+    assert_stalled(plain, lambda n: plain.call("click", f"Move {n}\n{HITS}", index=n), range(20, 24))
 
 
 def test_reworded_searches_with_the_same_results(plain):
@@ -71,7 +71,7 @@ def test_reworded_searches_with_the_same_results(plain):
         query = " ".join(random.Random(n).sample(["best", "cheap", "garden", "tools", "shop", "buy", "near"], 4))
         plain.call("web_search", f"Results for {query}:\n{HITS}", query=f"{query} {prose(n, 2)}")
 
-    assert_stalled(plain, step, range(12, 26))
+    assert_stalled(plain, step, range(11, 24))
 
 
 def test_searches_that_find_other_things(plain):
@@ -83,7 +83,7 @@ def test_hand_offs_to_and_fro(plain):
         words = random.Random(n).sample(["please", "handle", "this", "refund", "request", "for", "them"], 5)
         plain.call(f"transfer_to_{('billing', 'support')[n % 2]}", "Transferred.", note=" ".join(words))
 
-    assert_stalled(plain, step, range(12, 16))
+    assert_stalled(plain, step, range(11, 15))
 
 
 @pytest.mark.parametrize("is_broken", [False, True])
@@ -97,14 +97,14 @@ def test_a_cycle_too_long_or_too_ragged_to_match(plain, is_broken):
 
 
 def test_a_command_that_grows_by_copying_itself(agent):
-    assert_stalled(agent, lambda n: agent.sh("; ".join(["wc -l notes.txt"] * (n + 1)), "8\n" * (n + 1)), range(12, 16))
+    assert_stalled(agent, lambda n: agent.sh("; ".join(["wc -l notes.txt"] * (n + 1)), "8\n" * (n + 1)), range(11, 15))
 
 
 def test_an_error_with_a_new_reference_each_time(plain):
     def step(n):
         plain.call("book", {"error": f"The booking was turned down by the airline, quote {prose(n, 1)} to us"}, seat=4)
 
-    assert_stalled(plain, step, range(12, 16))
+    assert_stalled(plain, step, range(11, 15))
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_poll_with_no_sleep(plain):
     def step(n):
         plain.call("task_output", {"status": "running", "request_id": f"req_{n}a7f3"}, task="build")
 
-    assert_stalled(plain, step, range(85, 92))
+    assert_stalled(plain, step, range(78, 84))
     assert "with no sleep between them" in plain.reason
 
 
@@ -148,7 +148,7 @@ def test_a_wait_that_sleeps_or_moves_gets_far_longer(plain, clock, how):
         shown = f"state: running\ndone: {n * (how == 'it moves')} rows"
         plain.sh(f"{'sleep 30; ' * (how == 'a sleep')}./job status", shown)
 
-    assert_stalled(plain, step, range(545, 560), most=600)
+    assert_stalled(plain, step, range(495, 510), most=600)
 
 
 def test_a_poll_that_costs_no_model_call_may_be_quicker(plain, clock):
@@ -161,12 +161,12 @@ def test_the_time_that_the_model_takes_is_no_sleep(plain, clock):
         plain.run.record_model_call("gpt-4o", 5_000, 50)
         plain.call("get_job_status", "running", id=7)
 
-    assert_stalled(plain, step, range(85, 92))
+    assert_stalled(plain, step, range(78, 84))
 
 
 @pytest.mark.parametrize("error", ["429 Too Many Requests", "Connection reset by peer", "API is overloaded."])
 def test_network_errors(plain, error):
-    assert_stalled(plain, lambda n: plain.call("fetch_part", OSError(error), part=n), range(54, 58))
+    assert_stalled(plain, lambda n: plain.call("fetch_part", OSError(error), part=n), range(49, 53))
     assert "failed on the network or a rate limit" in plain.reason
 
 
@@ -185,7 +185,7 @@ def test_guessed_names_beside_a_short_list_to_check(plain, answer):
         plain.call("find_file", answer.format(path), name=path)
 
     assert_left_alone(plain, step, 20)
-    assert_stalled(plain, lambda n: step(20 + n), range(22, 28))
+    assert_stalled(plain, lambda n: step(20 + n), range(20, 26))
 
 
 def test_calls_that_are_refused_for_one_reason_after_another(plain):
@@ -229,7 +229,7 @@ def test_what_was_seen_is_known_to_the_next_process(client):
         agent.run = SupervisedRun(client, client.create_task("Shop", policy={"mode": "enforce"}), run_id="shop")
         agent.call("click", f"Move {n} of 500\n{PAGE}", index=3)
 
-    assert_stalled(agent, step, range(12, 16))
+    assert_stalled(agent, step, range(11, 15))
 
 
 def test_a_chat_that_looks_up_one_order_each_turn(plain):
@@ -247,7 +247,7 @@ def test_one_exception_mended_at_call_after_call(plain):
         plain.sh("python app.py", f"{trace}\nTypeError: total() missing 1 required positional argument: 'tax'", 1)
 
     assert_left_alone(plain, lambda n: step(10 + 40 * n, THINGS[n]), 15)
-    assert plain.until_paused(lambda n: step(900 + n, "last")) == 10
+    assert plain.until_paused(lambda n: step(900 + n, "last")) == 9
 
 
 def test_one_call_that_hands_out_record_after_record(plain):
@@ -288,7 +288,7 @@ def test_look_then_create_for_item_after_item(plain):
 
 
 def test_the_same_few_thoughts(plain):
-    assert_stalled(plain, lambda n: plain.call("think", "ok", thought=prose(n % 3)), range(110, 116))
+    assert_stalled(plain, lambda n: plain.call("think", "ok", thought=prose(n % 3)), range(100, 106))
 
 
 def test_an_exempt_tool_hides_no_loop(client):
@@ -298,7 +298,7 @@ def test_an_exempt_tool_hides_no_loop(client):
         agent.call("probe", "up")
         agent.call("click", f"Move {n}\n{PAGE}", index=3)
 
-    assert_stalled(agent, step, range(12, 16))
+    assert_stalled(agent, step, range(11, 15))
 
 
 def test_a_screen_on_which_one_word_changes(plain):
@@ -314,3 +314,15 @@ def test_a_batch_in_which_each_item_meets_the_rate_limit_once(plain):
 def test_a_record_whose_count_moves(plain):
     record = {"export": 7, "format": "csv", "rows": 40_000, "owner": "ana", "bucket": "exports", "region": "eu"}
     assert_left_alone(plain, lambda n: plain.call("get_export", record | {"written": 500 * n}, id=7), 60)
+
+
+def test_an_agent_that_tries_the_same_few_patches_through_its_own_tools(plain):
+    verdict = "The patch was applied and then taken back, because the parser still rejects an empty header line."
+
+    def step(n):
+        if n % 2:
+            plain.call("write_fix", verdict, changes=[{"line": 40 + n % 3, "text": prose(n % 3)}])
+        else:
+            plain.call("show_method", HITS, method=THINGS[n % 3])
+
+    assert plain.until_paused(step) in range(11, 26)

@@ -181,7 +181,9 @@ def _wording(tool: str, intent: Intent, arguments: Mapping[str, object]) -> tupl
                 free.append(value)
                 if intent.kind != EDIT:
                     subject += sorted({word for word in words if re.search(r"[\d/_@]", word)})
-    return " ".join(subject), " ".join(free).lower()
+    # The name of a file or a command would drown the one word that an edit changes.
+    names = () if intent.target or intent.command else subject[1:]
+    return " ".join(subject), " ".join((*names, *free)).lower()
 
 
 def _values(value: object, depth: int = 8) -> list[str]:

@@ -57,9 +57,9 @@ def test_a_batch_that_is_sent_again_gets_the_same_answer(agent, task):
 
 def test_a_gap_lowers_findings_to_flags_until_it_is_filled(agent, task):
     assert send(agent, *(same(n) for n in (1, 2, 4, 5, 6, 7, 8, 9)))["state"] == "running"
-    assert actions(agent) == [("flag", 5)]
+    assert actions(agent) == [("flag", 5), ("flag", 8)]  # exact_repeat, then stalled
     assert send(agent, same(3))["state"] == "paused"
-    assert actions(agent) == [("flag", 5), ("nudge", 4), ("pause", 7)]
+    assert actions(agent) == [("flag", 5), ("flag", 8), ("nudge", 4), ("pause", 7)]
     assert not any(event.get("gap") for event in agent.get("/runs/r1/timeline")["items"])
 
 
@@ -250,8 +250,8 @@ def test_the_openapi_documents_names_suit_a_generated_client(agent):
 def test_what_was_seen_is_remembered_from_one_request_to_the_next(agent, task):
     page = "Step {} of 100. Your basket holds one item, and you can pay for it by card or by voucher."
     click = {"type": "tool", "name": "browser", "arguments": {"index": 3}}
-    states = [send(agent, click | {"n": n, "output": page.format(n)})["state"] for n in range(1, 13)]
-    assert states == ["running"] * 11 + ["paused"]
+    states = [send(agent, click | {"n": n, "output": page.format(n)})["state"] for n in range(1, 12)]
+    assert states == ["running"] * 10 + ["paused"]
     assert "basket" not in Snapshot.objects.get().state
 
 
