@@ -326,3 +326,11 @@ def test_an_agent_that_tries_the_same_few_patches_through_its_own_tools(plain):
             plain.call("show_method", HITS, method=THINGS[n % 3])
 
     assert plain.until_paused(step) in range(11, 26)
+
+
+def test_the_same_move_with_another_outcome_each_time(plain):
+    def step(n):
+        said = f"You are now at position ({n // 2}, {n - n // 2}). There are open passages to the north and the east."
+        plain.call("move", said, direction=("north", "east")[n % 2])
+
+    assert_left_alone(plain, step, 30)

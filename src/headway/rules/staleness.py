@@ -122,7 +122,7 @@ class Staleness:
         has_news = new.result > FAMILIAR or new.fresh >= _SOMETHING
         self.is_mending &= call.kind != RUN
         if _is_plain_tool(event) and not (has_news or work.waited):
-            return self._same_answer(event)
+            return self._same_answer(event, work)
         if event.change.made and new.subject:
             return "neutral" if self.is_mending else "changed"  # one more attempt, or one more item of a batch
         if has_news and call.kind == EDIT and is_new_call:
@@ -133,7 +133,7 @@ class Staleness:
             return "done" if is_slight and is_only_sign else "learned"
         return _new_call(event) if is_new_call else _repeat(event, work, follows_change)
 
-    def _same_answer(self, event: Event) -> str:
+    def _same_answer(self, event: Event, work: Work) -> str:
         """Nothing else can tell how such a tool's work is going, so its answers have few excuses."""
         call, new = event.call, event.new
         if call.kind == EDIT and self.runs_commands:
@@ -141,9 +141,11 @@ class Staleness:
         if new.call:
             verdict = _new_call(event)
             return "doubtful" if verdict in ("done", "neutral") and not call.navigates else verdict
-        if call.kind != EDIT and not new.subject and _inches(event):
-            return "inching"
-        return "stale"
+        if new.subject or not work.is_news:
+            return "stale"
+        if call.kind == EDIT:
+            return "rework" if new.result else "stale"  # a move made again, with another outcome
+        return "inching" if _inches(event) else "stale"
 
 
 def _is_plain_tool(event: Event) -> bool:
