@@ -35,7 +35,7 @@ class Staleness:
         if event.type == INPUT:
             return self._prompt(event, work)
         verdict = self._reply(event, work) if event.type == MODEL else self._tool(event, work)
-        if self.was_asked and verdict not in ("neutral", "done", "changed", "learned"):
+        if self.was_asked and verdict not in ("neutral", "done", "changed", "glimpsed", "learned"):
             self.was_asked = False
             return "neutral"
         return verdict
@@ -130,7 +130,7 @@ class Staleness:
         if has_news:
             is_slight = new.size < _PAGE and new.result <= _MOSTLY_NEW  # often just the call's own words
             is_only_sign = not (call.shell or call.target or call.navigates or self.runs_commands)
-            return "done" if is_slight and is_only_sign else "learned"
+            return "glimpsed" if is_slight and is_only_sign else "learned"
         return _new_call(event) if is_new_call else _repeat(event, work, follows_change)
 
     def _same_answer(self, event: Event, work: Work) -> str:

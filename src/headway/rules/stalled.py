@@ -17,7 +17,7 @@ from headway.rules.wording import call_text, with_detail
 from headway.rules.work import Work
 
 # What a step that is not stale takes off the level.
-_RELIEF = {"cleared": math.inf, "learned": 2, "done": 1, "changed": 0.25, "neutral": 0}
+_RELIEF = {"cleared": math.inf, "learned": 2, "glimpsed": 1, "done": 1, "changed": 0.25, "neutral": 0}
 # The excuses of a stale step, each with how many such steps count as one.
 _PATIENCE = {
     "idle": 2,  # a reply with no call
@@ -62,7 +62,7 @@ class Stalled(Rule):
         if verdict == "doubtful":
             # Among steps that are plainly stale it is one more. Otherwise it is an item of a batch.
             verdict = "same_answer" if self.steps.get("stale", 0) > self.steps.get("same_answer", 0) else "done"
-        elif verdict == "learned":  # the scrolls and clicks before it did lead somewhere
+        elif verdict in ("learned", "glimpsed"):  # the scrolls and clicks before it did lead somewhere
             self.level -= self.steps.pop("navigating", 0) / settings.patience["navigating"]
         self.level = max(self.level - _RELIEF.get(verdict, 0), 0)
         if not self.level:
